@@ -1,0 +1,49 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+#include <utf8.h>
+
+#include <iterator>
+#include <random>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+
+namespace coldshard {
+
+bool SameName(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
+
+std::string Printable(std::string_view text) {
+  std::string out;
+  const auto* at = text.begin();
+  while (at != text.end()) {
+    const auto* valid_end = utf8::find_invalid(at, text.end());
+    while (at != valid_end) {
+      const char32_t code = utf8::next(at, valid_end);
+      if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+        out += fmt::format("\\x{:02x}", static_cast<uint32_t>(code));
+      } else {
+        utf8::append(code, std::back_inserter(out));
+      }
+    }
+    if (at != text.end()) {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
+    }
+  }
+  return out;
+}
+
+bool IsValidUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
+std::string Hex(std::string_view bytes) {
+  return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+std::string RandomId() {
+  std::random_device entropy;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
+}
+
+}  // namespace coldshard

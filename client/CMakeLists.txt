@@ -1,0 +1,3 @@
+add_library(coldshard_client wire.cc)
+coldshard_target(coldshard_client WIRING)
+target_link_libraries(coldshard_client PUBLIC coldshard_base coldshard_proto)

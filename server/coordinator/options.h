@@ -1,0 +1,46 @@
+// The limits under which the coordinator works: the config's [sweep] and [moves] sections.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/time/time.h"
+
+namespace coldshard {
+
+struct SweepOptions {
+  // Whether `serve` sweeps by itself, and how long it rests once there is no backlog.
+  bool automatic = true;
+  absl::Duration interval = absl::Minutes(1);
+  // A session is eligible this long after it finished, or after it was last restored.
+  absl::Duration grace = absl::Hours(7 * 24);
+  // A tick starts no further session once it has reached any of these.
+  int64_t row_budget = 2'000'000;
+  int64_t session_ceiling = 50'000;
+  absl::Duration wall_time = absl::Seconds(30);
+  // How many sessions a tick looks at to refresh its candidates.
+  int64_t survey_sessions = 50'000;
+  // Small sessions share their commits in groups of up to this size.
+  int64_t group_sessions = 256;
+  int64_t group_rows = 32'768;
+  // The sweep stops once the root's live bytes are under this. 0 means no target.
+  int64_t target_root_bytes = 0;
+};
+
+struct MoveOptions {
+  // A lease that is not renewed for this long can be taken over.
+  absl::Duration lease = absl::Seconds(30);
+  // Attempts without progress before a migration is poisoned.
+  int64_t max_attempts = 3;
+  // The wait after a first failure. It doubles with each further one.
+  absl::Duration retry_backoff = absl::Milliseconds(500);
+  // How long a poisoned migration is set aside before it unwinds, and how long the sweep leaves
+  // alone a session that it could not move.
+  absl::Duration cooldown = absl::Hours(1);
+  // Poisoned sessions in a row that open a project's breaker, and how often it then probes.
+  int64_t breaker_threshold = 3;
+  absl::Duration breaker_probe = absl::Minutes(5);
+  // How long the journal keeps purged and abandoned migrations.
+  absl::Duration history = absl::Hours(30 * 24);
+};
+
+}  // namespace coldshard
