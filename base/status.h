@@ -78,10 +78,10 @@ inline std::string MessageOf(const absl::Status& status) { return std::string(st
 
 }  // namespace coldshard
 
-#define RETURN_IF_ERROR(expression)                         \
-  if (absl::Status status_ = (expression); !status_.ok()) { \
-    return status_;                                         \
-  }                                                         \
+#define RETURN_IF_ERROR(expression)                           \
+  if (absl::Status failure_ = (expression); !failure_.ok()) { \
+    return failure_;                                          \
+  }                                                           \
   static_assert(true)
 
 #define COLDSHARD_JOIN_INNER(a, b) a##b
