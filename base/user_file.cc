@@ -1,0 +1,108 @@
+#include "base/user_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace coldshard {
+namespace {
+
+constexpr size_t kMaxConfigBytes = 4 << 20;
+
+std::string Cannot(std::string_view action, const std::filesystem::path& path, int error) {
+  return fmt::format("cannot {} {}: {}", action, Printable(path.string()),
+                     std::generic_category().message(error));
+}
+
+absl::Status WriteError(const std::filesystem::path& path, int error) {
+  const std::string message = Cannot("write", path, error);
+  switch (error) {
+    case EEXIST:
+      return Error(Reason::kAlreadyExists,
+                   fmt::format("{} already exists", Printable(path.string())),
+                   "move it away, or choose another name: coldshard overwrites no file");
+    case ENOSPC:
+    case EDQUOT:
+      return Error(Reason::kDiskFull, message, "free some space on that disk");
+    default:
+      return Error(Reason::kIoError, message, "choose a folder that exists and is writable");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadConfigFile(const std::filesystem::path& path,
+                                           std::string_view remedy) {
+  std::FILE* file = std::fopen(path.c_str(), "rbe");
+  if (file == nullptr) {
+    return Error(Reason::kBadConfig, Cannot("read", path, errno), remedy);
+  }
+  const absl::Cleanup close_file = [file] { std::fclose(file); };
+  std::string text(kMaxConfigBytes + 1, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), file));
+  if (std::ferror(file) != 0 || text.size() > kMaxConfigBytes) {
+    return Error(Reason::kBadConfig, Cannot("read", path, std::ferror(file) != 0 ? errno : EFBIG),
+                 remedy);
+  }
+  return text;
+}
+
+absl::StatusOr<std::unique_ptr<NewFile>> NewFile::Create(const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (std::filesystem::exists(std::filesystem::symlink_status(path, unknown))) {
+    return WriteError(path, EEXIST);
+  }
+  std::string temporary = path.parent_path() / ".coldshard-partial-XXXXXX";
+  const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
+  if (descriptor < 0) {
+    return WriteError(path, errno);
+  }
+  return std::unique_ptr<NewFile>(new NewFile(path, std::move(temporary), descriptor));
+}
+
+NewFile::NewFile(std::filesystem::path path, std::string temporary, int descriptor)
+    : path_(std::move(path)), temporary_(std::move(temporary)), descriptor_(descriptor) {}
+
+NewFile::~NewFile() {
+  close(descriptor_);
+  if (!temporary_.empty()) {
+    unlink(temporary_.c_str());
+  }
+}
+
+absl::Status NewFile::Append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0) {
+      return WriteError(path_, errno);
+    }
+    bytes.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NewFile::Commit() {
+  if (fsync(descriptor_) != 0 ||
+      renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) != 0) {
+    return WriteError(path_, errno);
+  }
+  temporary_.clear();
+  const int folder = open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) {
+    return WriteError(path_, errno);
+  }
+  const absl::Cleanup close_folder = [folder] { close(folder); };
+  return fsync(folder) == 0 ? absl::OkStatus() : WriteError(path_, errno);
+}
+
+}  // namespace coldshard
