@@ -3,3 +3,4 @@ coldshard_target(coldshard_log WIRING)
 target_link_libraries(coldshard_log PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json)
 
 add_subdirectory(config)
+add_subdirectory(init)

@@ -11,11 +11,10 @@
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "server/config/names.h"
 
 namespace coldshard::config {
 namespace {
-
-constexpr size_t kMaxNameLength = 64;
 
 size_t EditDistance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
@@ -131,9 +130,9 @@ absl::StatusOr<std::string> Section::Text(std::string_view key) const {
 absl::StatusOr<std::string> Section::Name() const {
   RETURN_IF_ERROR(Require("name", R"("main")"));
   ASSIGN_OR_RETURN(std::string name, Text("name"));
-  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
-  if (name.size() > kMaxNameLength || !std::ranges::all_of(name, allowed)) {
-    return WrongValue("name", fmt::format("1 to {} letters, digits, `_` or `-`", kMaxNameLength));
+  if (name.size() > kMaxNameLength || !std::ranges::all_of(name, IsNameCharacter)) {
+    return Fail("name", fmt::format("`{}` cannot be `{}`", PathOf("name"), name),
+                fmt::format("use 1 to {} letters, digits, `_` or `-`", kMaxNameLength));
   }
   return name;
 }
