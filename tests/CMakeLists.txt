@@ -12,3 +12,5 @@ endfunction()
 
 coldshard_test(config_test unit/config_test.cc LIBS coldshard_config)
 target_compile_definitions(config_test PRIVATE COLDSHARD_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
+coldshard_test(client_test unit/client_test.cc LIBS coldshard_cli)
+coldshard_test(init_test unit/init_test.cc LIBS coldshard_config coldshard_init)

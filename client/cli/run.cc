@@ -1,0 +1,23 @@
+#include "client/cli/run.h"
+
+#include "client/cli/context.h"
+
+namespace coldshard::cli {
+
+absl::Status RunCommand(const std::vector<std::string>& words, const std::vector<Verb>& verbs,
+                        const Connector& connect, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const Command command, ParseCommandLine(words, verbs));
+  if (!command.run) {
+    return absl::OkStatus();
+  }
+  Context context(command.flags, connect, stop);
+  absl::Status outcome = command.run(context);
+  // The service gives every failure of its own a reason.
+  if (absl::IsUnavailable(outcome) && ReasonName(outcome).empty()) {
+    return Error(Reason::kUnknown, "cannot reach the service: " + MessageOf(outcome),
+                 "check that `coldshard serve` is running there, then run the command again");
+  }
+  return outcome;
+}
+
+}  // namespace coldshard::cli

@@ -1,0 +1,34 @@
+#include "client/cli/verbs.h"
+
+#include "base/status.h"
+#include "client/client.h"
+
+namespace coldshard::cli {
+
+std::vector<Verb> ServiceVerbs() {
+  return {CheckVerb(),   SweepVerb(),    StatusVerb(),   CompactVerb(),    VerifyVerb(),
+          ArchiveVerb(), RestoreVerb(),  RehomeVerb(),   MigrationsVerb(), AbandonVerb(),
+          FreezeVerb(),  UnfreezeVerb(), SessionsVerb(), LocateVerb(),     ReadVerb(),
+          WriteVerb(),   DeleteVerb(),   ExportVerb(),   ProjectVerb(),    DetachVerb()};
+}
+
+Option KeyOption(std::vector<std::string>& words) {
+  return {"KEY", &words, "The session: one word for each key column"};
+}
+
+Option KeyOrAll::KeyOption() {
+  Option option = cli::KeyOption(words);
+  option.usage = "[KEY]";
+  return option;
+}
+
+absl::StatusOr<std::optional<v1::SessionKey>> KeyOrAll::Resolve() const {
+  if (all != words.empty()) {
+    return Error(Reason::kBadRequest,
+                 all ? "KEY and --all exclude each other" : "no session is named",
+                 "give either a session's KEY or --all");
+  }
+  return all ? std::nullopt : std::optional(KeyOf(words));
+}
+
+}  // namespace coldshard::cli

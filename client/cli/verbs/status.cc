@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "client/cli/context.h"
+#include "client/cli/format.h"
+#include "client/cli/verbs.h"
+
+namespace coldshard::cli {
+namespace {
+
+std::string Labelled(std::string_view label, std::string_view text = {}) {
+  return fmt::format("{:<11} {}", label, text);
+}
+
+std::string DescribeOpenMigrations(const v1::GetStatusResponse& status) {
+  const std::map<std::string, int64_t> sorted(status.open_migrations().begin(),
+                                              status.open_migrations().end());
+  std::vector<std::string> counts;
+  for (const auto& [state, count] : sorted) {
+    if (count > 0) {
+      counts.push_back(fmt::format("{} {}", FormatCount(count), state));
+    }
+  }
+  return counts.empty() ? "none open" : fmt::to_string(fmt::join(counts, ", "));
+}
+
+void AppendStores(const v1::GetStatusResponse& status, std::vector<std::string>& lines) {
+  if (status.has_root_failure()) {
+    AppendFailure(Labelled("Root"), status.root_failure(), lines);
+  } else {
+    lines.push_back(Labelled("Root", FormatSpace(status.root())));
+  }
+  for (const v1::ShardStatus& shard : status.shards()) {
+    const std::string label = Labelled(
+        "Shard", fmt::format("{}: {}, ", shard.name(), FormatCount(shard.sessions(), "session")));
+    if (shard.has_failure()) {
+      AppendFailure(label, shard.failure(), lines);
+    } else {
+      lines.push_back(label + FormatBytes(shard.space().file_bytes()) + " on disk");
+    }
+  }
+}
+
+std::vector<std::string> DescribeStatus(const v1::GetStatusResponse& status) {
+  std::vector<std::string> lines = {Labelled("Project", status.project())};
+  AppendStores(status, lines);
+  const auto add = [&](std::string_view label, std::string_view text) {
+    lines.push_back(Labelled(label, text));
+  };
+  add("Archived",
+      fmt::format("{}, {}, {} ({} compressed)", FormatCount(status.archived_sessions(), "session"),
+                  FormatCount(status.archived_rows(), "row"), FormatBytes(status.archived_bytes()),
+                  FormatBytes(status.stored_bytes())));
+  if (status.anchorless_sessions() > 0) {
+    add("Anchorless", fmt::format("{} whose anchor row was deleted; the copies are kept",
+                                  FormatCount(status.anchorless_sessions(), "archived session")));
+  }
+  add("Backlog",
+      fmt::format("{}, {}, as of the last sweep", FormatCount(status.backlog_sessions(), "session"),
+                  FormatCount(status.backlog_rows(), "row")));
+  add("Flow",
+      fmt::format("{} drained, {} became eligible, this hour and the last",
+                  FormatCount(status.drained_rows(), "row"), FormatCount(status.inflow_rows())));
+  add("Migrations", DescribeOpenMigrations(status));
+  if (status.frozen()) {
+    add("Frozen", status.frozen_reason().empty() ? "yes" : status.frozen_reason());
+  }
+  if (status.breaker_open()) {
+    add("Breaker", "open: the sweep only probes, until a move succeeds or `coldshard unfreeze`");
+  }
+  return lines;
+}
+
+absl::Status ShowStatus(Context& context) {
+  ASSIGN_OR_RETURN(const auto reply, context.CallAdmin(&AdminStub::GetStatus,
+                                                       context.NewRequest<v1::GetStatusRequest>()));
+  return context.console().Show(reply, DescribeStatus(reply));
+}
+
+}  // namespace
+
+Verb StatusVerb() { return {"status", "Show sizes, backlog and health", {}, ShowStatus}; }
+
+}  // namespace coldshard::cli
