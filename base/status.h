@@ -78,21 +78,24 @@ inline std::string MessageOf(const absl::Status& status) { return std::string(st
 
 }  // namespace coldshard
 
-#define RETURN_IF_ERROR(expression)                           \
-  if (absl::Status failure_ = (expression); !failure_.ok()) { \
-    return failure_;                                          \
-  }                                                           \
-  static_assert(true)
-
 #define COLDSHARD_JOIN_INNER(a, b) a##b
 #define COLDSHARD_JOIN(a, b) COLDSHARD_JOIN_INNER(a, b)
-// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
+#define COLDSHARD_RETURN_IF_ERROR(status, ...)             \
+  if (absl::Status status = (__VA_ARGS__); !status.ok()) { \
+    return status;                                         \
+  }                                                        \
+  static_assert(true)
 #define COLDSHARD_ASSIGN_OR_RETURN(result, target, ...) \
   auto result = (__VA_ARGS__);                          \
   if (!result.ok()) {                                   \
-    return std::move(result).status();                  \
+    return absl::Status(std::move(result).status());    \
   }                                                     \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
+
+#define RETURN_IF_ERROR(...) \
+  COLDSHARD_RETURN_IF_ERROR(COLDSHARD_JOIN(status_, __COUNTER__), __VA_ARGS__)
 #define ASSIGN_OR_RETURN(target, ...) \
   COLDSHARD_ASSIGN_OR_RETURN(COLDSHARD_JOIN(result_, __COUNTER__), target, __VA_ARGS__)

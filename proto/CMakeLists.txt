@@ -1,3 +1,5 @@
+file(GLOB protos CONFIGURE_DEPENDS coldshard/v1/*.proto)
+
 # One translation unit for each library: gRPC's headers take longer to parse than our code.
 function(coldshard_proto_library target)
   foreach(name IN LISTS ARGN)
@@ -8,7 +10,7 @@ function(coldshard_proto_library target)
               --cpp_out ${CMAKE_CURRENT_BINARY_DIR} --grpc_out ${CMAKE_CURRENT_BINARY_DIR}
               --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
               coldshard/v1/${name}.proto
-      DEPENDS coldshard/v1/${name}.proto coldshard/v1/common.proto
+      DEPENDS ${protos}
       COMMENT "Generating ${name}.proto")
     list(APPEND messages ${stem}.pb.cc)
     list(APPEND services ${stem}.grpc.pb.cc)
@@ -22,3 +24,5 @@ function(coldshard_proto_library target)
 endfunction()
 
 coldshard_proto_library(coldshard_proto common admin sessions)
+coldshard_proto_library(coldshard_storage_proto storage)
+target_link_libraries(coldshard_storage_proto PUBLIC coldshard_proto)

@@ -4,3 +4,4 @@ target_link_libraries(coldshard_log PRIVATE spdlog::spdlog nlohmann_json::nlohma
 
 add_subdirectory(config)
 add_subdirectory(init)
+add_subdirectory(coordinator)

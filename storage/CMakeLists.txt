@@ -5,10 +5,48 @@ add_library(coldshard_storage
   codec/session_hash.cc
   codec/sha256.cc
   codec/tuple.cc
+  journal/backlog.cc
+  journal/journal_db.cc
+  journal/locations.cc
+  journal/migrations.cc
+  journal/projects.cc
+  journal/state_machine.cc
+  ledger.cc
+  outcomes.cc
   root/catalog.cc
+  root/checkup.cc
+  root/chunker.cc
+  root/copy_stream.cc
+  root/departure.cc
+  root/eligibility.cc
+  root/full_text_plan.cc
+  root/full_text_upkeep.cc
+  root/index_scan.cc
+  root/key_set.cc
+  root/markers.cc
+  root/pacer.cc
+  root/projection.cc
+  root/purge.cc
+  root/restore.cc
+  root/root_connection.cc
+  root/root_file.cc
+  root/root_objects.cc
+  root/root_store.cc
+  root/row_inserter.cc
+  root/schema.cc
+  root/session_scan.cc
+  root/session_sql.cc
+  root/survey.cc
+  root/trigger_text.cc
+  root/upkeep.cc
+  shard/copies.cc
+  shard/copy_reader.cc
+  shard/shard_file.cc
+  shard/shard_store.cc
   sql/database.cc
   sql/query.cc
   sql/quote.cc
+  sql/tokens.cc
   sql/utf16.cc)
 coldshard_target(coldshard_storage)
 target_link_libraries(coldshard_storage

@@ -24,6 +24,7 @@ std::string Checksum(const Chunk& chunk, std::string_view encoded_layout, Genera
   PutSigned(Raw(generation), heading);
   PutSigned(chunk.first_row, heading);
   PutSigned(chunk.row_count, heading);
+  PutSigned(chunk.bytes, heading);
   return Sha256().Update(heading).Update(chunk.data).Finish();
 }
 
@@ -110,6 +111,7 @@ absl::StatusOr<Chunk> ChunkEncoder::Encode(std::span<const RowRun> runs, const L
   for (const RowRun& run : runs) {
     PutRun(run, layout[run.table()], plain_);
     chunk.row_count += static_cast<int64_t>(run.size());
+    chunk.bytes += static_cast<int64_t>(run.all_content().size());
   }
   chunk.data.assign(1 + ZSTD_compressBound(plain_.size()), kChunkVersion);
   const size_t size = ZSTD_compressCCtx(zstd_.get(), &chunk.data[1], chunk.data.size() - 1,

@@ -23,6 +23,7 @@ namespace coldshard {
 struct Chunk {
   int64_t first_row = 0;
   int64_t row_count = 0;
+  int64_t bytes = 0;  // Of the rows' content, before compression.
   std::string data;
   // Covers the fields above, the layout and the generation: a chunk is valid in one place only.
   std::string checksum;

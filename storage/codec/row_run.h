@@ -20,6 +20,14 @@ class RowRun {
     ends_.push_back({static_cast<uint32_t>(content_.size()), static_cast<uint32_t>(side_.size())});
   }
 
+  void Append(const RowRun& more) {
+    for (size_t row = 0; row < more.size(); ++row) {
+      content_.append(more.content(row));
+      side_.append(more.side(row));
+      EndRow();
+    }
+  }
+
   size_t table() const { return table_; }
   size_t size() const { return ends_.size() - 1; }
 

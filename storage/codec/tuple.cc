@@ -36,6 +36,15 @@ std::vector<Value> DecodeTuple(std::string_view bytes) {
   return values;
 }
 
+std::vector<Value> Pick(const std::vector<Value>& values, const std::vector<size_t>& positions) {
+  std::vector<Value> picked;
+  picked.reserve(positions.size());
+  for (const size_t position : positions) {
+    picked.push_back(values[position]);
+  }
+  return picked;
+}
+
 Tuple::Tuple(std::initializer_list<Value> values) {
   for (const Value& value : values) {
     Append(value);

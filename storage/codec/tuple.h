@@ -74,6 +74,9 @@ inline Value ReadValue(ByteReader& in) {
 // The values of an encoded tuple. They point into `bytes`.
 std::vector<Value> DecodeTuple(std::string_view bytes);
 
+// The values at `positions`, in that order.
+std::vector<Value> Pick(const std::vector<Value>& values, const std::vector<size_t>& positions);
+
 // An encoded tuple that owns its bytes. Its order is that of the bytes, not SQLite's.
 class Tuple {
  public:

@@ -104,6 +104,12 @@ void Database::ForgetIdleStatements() {
   });
 }
 
+absl::Status Database::Compile(std::string_view sql) {
+  ASSIGN_OR_RETURN(Query::Statement* const statement, Acquire(sql));
+  Release(statement);
+  return absl::OkStatus();
+}
+
 absl::Status Database::Script(const std::string& sql) {
   const int code = sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr);
   return code == SQLITE_OK ? absl::OkStatus() : Failure(code);
@@ -165,6 +171,17 @@ absl::Status Database::Savepoint(absl::FunctionRef<absl::Status()> body) {
   return status;
 }
 
+int Database::WithoutWaiting(absl::FunctionRef<int()> call) {
+  const absl::Duration usual = std::exchange(busy_timeout_, absl::ZeroDuration());
+  const int code = call();
+  busy_timeout_ = usual;
+  return code;
+}
+
+absl::StatusOr<bool> Database::HasTable(std::string_view name) {
+  return Sql("SELECT 1 FROM main.sqlite_schema WHERE name = ? AND type = 'table'", name).Exists();
+}
+
 absl::StatusOr<Space> Database::MeasureSpace() {
   ASSIGN_OR_RETURN(const int64_t page_bytes, Sql("PRAGMA main.page_size").Int());
   ASSIGN_OR_RETURN(const int64_t pages, Sql("PRAGMA main.page_count").Int());
@@ -208,6 +225,8 @@ absl::Status Database::Failure(int code) const {
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
       return Error(Reason::kConstraintFailed, detail);
+    case SQLITE_TOOBIG:
+      return Error(Reason::kRowTooLarge, detail);
     case SQLITE_CANTOPEN:
       return Error(Reason::kStoreMissing, message, "check that it exists and is writable");
     case SQLITE_NOTADB:

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "base/status.h"
+#include "storage/space.h"
 #include "storage/sql/query.h"
 
 struct sqlite3;
@@ -21,13 +22,6 @@ namespace coldshard {
 enum class Durability {
   kPowerLoss,  // The commit, and every one before it, is on disk when it returns.
   kRedoable,   // A power cut may undo the commit, whole. Only for work that is then done again.
-};
-
-struct Space {
-  int64_t live_bytes = 0;
-  int64_t free_bytes = 0;
-  int64_t file_bytes = 0;  // With the write-ahead log.
-  int64_t disk_free_bytes = 0;
 };
 
 // One thread at a time. Failures carry a reason (BUSY, DISK_FULL, DAMAGED, ...) and name the file.
@@ -51,6 +45,9 @@ class Database {
     return query;
   }
 
+  // Finds out whether one statement would run, without running it.
+  absl::Status Compile(std::string_view sql);
+
   // Any number of statements, not cached.
   absl::Status Script(const std::string& sql);
 
@@ -62,6 +59,11 @@ class Database {
   // whole transaction, so check in_transaction() before going on after one.
   absl::Status Savepoint(absl::FunctionRef<absl::Status()> body);
   bool in_transaction() const;
+
+  // Runs `call`, in which a lock that is taken gives BUSY at once.
+  int WithoutWaiting(absl::FunctionRef<int()> call);
+
+  absl::StatusOr<bool> HasTable(std::string_view name);
 
   absl::StatusOr<Space> MeasureSpace();
 

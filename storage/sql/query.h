@@ -106,6 +106,14 @@ class [[nodiscard]] Query {
     return status_;
   }
 
+  // Calls `visit(const Row&)` for each row, until it returns false.
+  template <typename Visit>
+  absl::Status While(const Visit& visit) && {
+    while (Step() && visit(row_)) {
+    }
+    return status_;
+  }
+
   // `read(const Row&)` of the first row, if there is one.
   template <typename Read>
   auto First(

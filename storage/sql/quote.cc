@@ -2,13 +2,21 @@
 
 namespace coldshard {
 
-std::string Quote(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) {
-    quoted.append(c == '"' ? 2 : 1, c);
+namespace {
+
+std::string Enclose(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) {
+    quoted.append(c == quote ? 2 : 1, c);
   }
-  return quoted + '"';
+  return quoted + quote;
 }
+
+}  // namespace
+
+std::string Quote(std::string_view name) { return Enclose(name, '"'); }
+
+std::string Literal(std::string_view text) { return Enclose(text, '\''); }
 
 std::string Qualified(std::string_view alias, std::string_view name) {
   return std::string(alias) + '.' + Quote(name);

@@ -10,6 +10,9 @@ namespace coldshard {
 // `name` as a SQL identifier.
 std::string Quote(std::string_view name);
 
+// `text` as a SQL string, for DDL, which takes no parameters.
+std::string Literal(std::string_view text);
+
 // `alias."name"`. Qualified, so that SQLite never takes a missing column for a string.
 std::string Qualified(std::string_view alias, std::string_view name);
 

@@ -1,0 +1,22 @@
+// Walking the journal's tables without holding a snapshot or more than a page.
+#pragma once
+
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/coordinator/project.h"
+
+namespace coldshard {
+
+// Visits the project's open migrations, a group's worth at a time, newest first.
+absl::Status ForEachOpenMigration(Project& project,
+                                  absl::FunctionRef<absl::Status(std::vector<Migration>&)> visit);
+
+// Visits the project's archived sessions, a group's worth at a time.
+absl::Status ForEachLocation(Project& project,
+                             absl::FunctionRef<absl::Status(std::vector<Location>&)> visit);
+
+// The rows in all its archived sessions.
+absl::StatusOr<int64_t> CountArchivedRows(Project& project);
+
+}  // namespace coldshard

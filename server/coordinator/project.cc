@@ -1,0 +1,124 @@
+#include "server/coordinator/project.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/text.h"
+#include "server/log.h"
+#include "storage/journal/locations.h"
+#include "storage/journal/projects.h"
+
+namespace coldshard {
+
+Project::Project(Context& context, const SweepOptions& sweep_options, std::shared_ptr<Root> root,
+                 Shards shards)
+    : context_(context),
+      sweep_options_(sweep_options),
+      root_(std::move(root)),
+      shards_(std::move(shards)) {}
+
+absl::StatusOr<Store*> Project::store(const std::string& shard) const {
+  if (shard.empty()) {
+    return root_.get();
+  }
+  const auto found = shards_.find(shard);
+  if (found == shards_.end()) {
+    return Error(Reason::kStoreMissing, fmt::format("the config has no shard {}", Printable(shard)),
+                 "list it under [[shards]]");
+  }
+  return found->second.get();
+}
+
+absl::StatusOr<Binding> Project::binding(const std::string& shard) const {
+  ASSIGN_OR_RETURN(Binding binding, journal().Get([&](Database& db) {
+    return ReadBinding(db, {name(), shard});
+  }));
+  binding.journal_id = journal().id();
+  return binding;
+}
+
+absl::StatusOr<StoreInfo> Project::Describe(const std::string& shard) {
+  ASSIGN_OR_RETURN(Store* const described, store(shard));
+  ASSIGN_OR_RETURN(const Binding known, binding(shard));
+  absl::StatusOr<StoreInfo> info = described->Describe(known);
+  if (shard.empty() && Is(info.status(), Reason::kStoreMismatch)) {
+    // An application may replace a database of which neither side has anything archived.
+    const absl::MutexLock lock(&claim_mutex_);
+    const absl::StatusOr<StoreInfo> fresh = root_->Describe({});
+    if (fresh.ok() && journal().Write([&](Database& db) { return UnbindRoot(db, name()); }).ok()) {
+      return fresh;
+    }
+  }
+  RETURN_IF_ERROR(info.status());
+  ASSIGN_OR_RETURN(const MigrationId newest, context_.migrations.Newest());
+  if (info->newest_migration > newest) {
+    return Error(Reason::kStoreMismatch,
+                 fmt::format("the journal is older than {}: it ends at migration {}, not {}",
+                             shard.empty() ? "the root" : "shard " + shard, Raw(newest),
+                             Raw(info->newest_migration)),
+                 "put back the latest journal; nothing is moved or deleted until then");
+  }
+  return info;
+}
+
+absl::Status Project::Claim(const std::string& shard) {
+  const absl::MutexLock lock(&claim_mutex_);
+  ASSIGN_OR_RETURN(const Binding known, binding(shard));
+  if (!known.store_id.empty()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(Store* const claimed, store(shard));
+  ASSIGN_OR_RETURN(const StoreInfo info, claimed->Claim(journal().id()));
+  return journal().Write([&](Database& db) { return Bind(db, {name(), shard}, info); });
+}
+
+absl::StatusOr<BatchResult> Project::Call(const std::string& shard, Store::Step step, Batch batch,
+                                          const Progress& progress) {
+  ASSIGN_OR_RETURN(Store* const called, store(shard));
+  ASSIGN_OR_RETURN(batch.binding, binding(shard));
+  ASSIGN_OR_RETURN(BatchResult result, (called->*step)(batch, progress));
+  if (result.outcomes.size() != batch.moves.size()) {
+    return Error(Reason::kInternal, "a store did not answer for every move");
+  }
+  if (result.revision > batch.binding.min_revision) {
+    // The journal's next step syncs it.
+    RETURN_IF_ERROR(journal().Write(
+        [&](Database& db) {
+          return NoteRevision(db, {name(), shard}, result.revision);
+        },
+        Durability::kRedoable));
+  }
+  return result;
+}
+
+absl::StatusOr<std::string> Project::PickShard() {
+  std::optional<std::pair<int64_t, std::string>> smallest;
+  absl::Status failure;
+  for (const auto& [shard, store] : shards_) {
+    const absl::StatusOr<StoreInfo> info = Describe(shard);
+    if (!info.ok()) {
+      Log(LogLevel::kError, "shard_unavailable",
+          {{"project", name()}, {"shard", shard}, {"error", MessageOf(info.status())}});
+      failure.Update(info.status());
+    } else if (!smallest || info->space.live_bytes < smallest->first) {
+      smallest.emplace(info->space.live_bytes, shard);
+    }
+  }
+  if (!smallest) {
+    return failure;
+  }
+  return smallest->second;
+}
+
+absl::StatusOr<SessionKey> Project::Resolve(const SessionKey& key) {
+  RETURN_IF_ERROR(Describe("").status());
+  ASSIGN_OR_RETURN(const Binding known, binding());
+  return root_->Resolve(known, key);
+}
+
+absl::StatusOr<std::optional<Location>> Project::Locate(const SessionKey& stored_key) const {
+  return journal().Get([&](Database& db) { return FindLocation(db, name(), stored_key); });
+}
+
+}  // namespace coldshard

@@ -1,0 +1,63 @@
+// One project, as the coordinator sees it: its stores, and their ties to the journal.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "server/coordinator/context.h"
+#include "storage/root.h"
+
+namespace coldshard {
+
+// Thread-safe. Wherever a shard is named, the empty name is the root.
+class Project {
+ public:
+  using Shards = std::map<std::string, std::shared_ptr<Store>>;
+
+  Project(Context& context, const SweepOptions& sweep_options, std::shared_ptr<Root> root,
+          Shards shards);
+
+  Context& context() const { return context_; }
+  JournalDb& journal() const { return context_.journal; }
+  const std::string& name() const { return root_->name().project; }
+  const SweepOptions& sweep_options() const { return sweep_options_; }
+  Root& root() const { return *root_; }
+  const Shards& shards() const { return shards_; }
+
+  // STORE_MISSING for a shard that the config does not have.
+  absl::StatusOr<Store*> store(const std::string& shard) const;
+
+  absl::StatusOr<Binding> binding(const std::string& shard = "") const;
+
+  // STORE_MISMATCH also if the store is ahead of the journal, which has then been rewound.
+  absl::StatusOr<StoreInfo> Describe(const std::string& shard);
+
+  // Before a store's first migration. Harmless after it.
+  absl::Status Claim(const std::string& shard);
+
+  // Runs one step on `shard`, and keeps the revision that it reports.
+  absl::StatusOr<BatchResult> Call(const std::string& shard, Store::Step step, Batch batch,
+                                   const Progress& progress);
+
+  // The smallest shard that answers. If none does, why the first does not.
+  absl::StatusOr<std::string> PickShard();
+
+  absl::StatusOr<SessionKey> Resolve(const SessionKey& key);
+  absl::StatusOr<std::optional<Location>> Locate(const SessionKey& stored_key) const;
+
+  // Held for the length of a tick, so that sweeps take turns.
+  absl::Mutex& sweep_mutex() { return sweep_mutex_; }
+
+ private:
+  Context& context_;
+  const SweepOptions sweep_options_;
+  const std::shared_ptr<Root> root_;
+  const Shards shards_;
+  absl::Mutex claim_mutex_;
+  absl::Mutex sweep_mutex_;
+};
+
+}  // namespace coldshard

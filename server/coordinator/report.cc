@@ -1,0 +1,39 @@
+#include "server/coordinator/report.h"
+
+#include "server/coordinator/sweeper.h"
+#include "storage/journal/locations.h"
+#include "storage/journal/projects.h"
+
+namespace coldshard {
+
+absl::StatusOr<ProjectReport> ReportOn(Project& project) {
+  const std::string& name = project.name();
+  ProjectReport report{.root = project.Describe("")};
+  for (const auto& [shard, store] : project.shards()) {
+    report.shards[shard] = {};
+  }
+  RETURN_IF_ERROR(project.journal().Read([&](Database& db) {
+    ASSIGN_OR_RETURN(const auto totals_by_shard, ReadTotals(db, name));
+    for (const auto& [shard, totals] : totals_by_shard) {
+      // A shard that has left the config matters as long as sessions live on it.
+      if (totals.sessions > 0) {
+        report.shards[shard].totals = totals;
+      }
+      report.archived.sessions += totals.sessions;
+      report.archived.stats += totals.stats;
+    }
+    ASSIGN_OR_RETURN(report.backlog, ReadBacklog(db, name));
+    ASSIGN_OR_RETURN(report.flow, ReadFlow(db, name, project.journal().NowMs()));
+    ASSIGN_OR_RETURN(const ProjectState state, ReadProject(db, name));
+    report.frozen_reason = state.frozen_reason;
+    report.breaker_open = BreakerIsOpen(project, state);
+    return absl::OkStatus();
+  }));
+  for (auto& [shard, shard_report] : report.shards) {
+    shard_report.info = project.Describe(shard);
+  }
+  ASSIGN_OR_RETURN(report.open_migrations, project.context().migrations.CountOpen(name));
+  return report;
+}
+
+}  // namespace coldshard

@@ -1,0 +1,31 @@
+// The state of one project, for `status` and for metrics.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "server/coordinator/project.h"
+#include "storage/journal/backlog.h"
+
+namespace coldshard {
+
+struct ShardReport {
+  absl::StatusOr<StoreInfo> info = StoreInfo{};
+  ShardTotals totals;
+};
+
+struct ProjectReport {
+  absl::StatusOr<StoreInfo> root;
+  std::map<std::string, ShardReport> shards;
+  ShardTotals archived;
+  Backlog backlog;
+  Flow flow;
+  std::map<MigrationState, int64_t> open_migrations;
+  std::optional<std::string> frozen_reason;
+  bool breaker_open = false;
+};
+
+// Fails only if the journal does.
+absl::StatusOr<ProjectReport> ReportOn(Project& project);
+
+}  // namespace coldshard

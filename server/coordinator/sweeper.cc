@@ -1,0 +1,297 @@
+#include "server/coordinator/sweeper.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/coordinator/fault.h"
+#include "server/coordinator/forecast.h"
+#include "server/coordinator/paging.h"
+#include "storage/journal/backlog.h"
+#include "storage/journal/projects.h"
+
+namespace coldshard {
+
+bool BreakerIsOpen(const Project& project, const ProjectState& state) {
+  return state.poisoned_streak >= project.context().options.breaker_threshold;
+}
+
+absl::Status Sweeper::Tick(Job& job) {
+  const int64_t now_ms = project_.journal().NowMs();
+  std::erase_if(snubs_, [&](const auto& entry) { return entry.second.until_ms <= now_ms; });
+  reported_.clear();
+  return RunTick(job, EligibleByMs(project_), /*draining=*/false).status();
+}
+
+absl::Status Sweeper::Drain(Job& job) {
+  const MoveOptions& options = project_.context().options;
+  // Fixed, so that an application that keeps finishing sessions cannot keep this going for ever.
+  const int64_t finished_by_ms = EligibleByMs(project_);
+  int64_t busy_ticks = 0;
+  for (bool acted = true; acted;) {
+    acted = false;
+    RETURN_IF_ERROR(project_.journal().Write(
+        [&](Database& db) { return RestartCycles(db, project_.name()); }, Durability::kRedoable));
+    for (bool surveyed = false, audited = false, backlog = false;
+         !surveyed || !audited || backlog;) {
+      const int64_t rows_before = static_cast<int64_t>(job.tally().rows_done);
+      const absl::StatusOr<Findings> found = RunTick(job, finished_by_ms, /*draining=*/true);
+      busy_ticks = static_cast<int64_t>(job.tally().rows_done) > rows_before ? 0 : busy_ticks;
+      if (Is(found.status(), Reason::kBusy) && ++busy_ticks < options.max_attempts) {
+        RETURN_IF_ERROR(job.Sleep(options.retry_backoff * busy_ticks));
+        acted = backlog = true;
+        continue;
+      }
+      RETURN_IF_ERROR(found.status());
+      acted |= found->acted;
+      surveyed |= found->survey_ended;
+      audited |= found->audit_ended;
+      backlog = found->acted && job.tally().backlog.sessions > 0;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by_ms,
+                                                   bool draining) {
+  const absl::MutexLock turn(&project_.sweep_mutex());
+  JournalDb& journal = project_.journal();
+  const std::string& name = project_.name();
+  const int64_t deadline_ms =
+      journal.NowMs() + absl::ToInt64Milliseconds(project_.sweep_options().wall_time);
+  const auto tidy = [&] {
+    ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+    return project_.root().Tidy(binding);
+  };
+  const auto read_state = [&] {
+    return journal.Get([&](Database& db) { return ReadProject(db, name); });
+  };
+  RETURN_IF_ERROR(project_.Describe("").status());
+  RETURN_IF_ERROR(tidy());
+
+  Findings findings;
+  Mover mover(project_, job, [&](const Setback& setback) { NoteSetback(job, setback, draining); });
+  ASSIGN_OR_RETURN(ProjectState state, read_state());
+  RETURN_IF_ERROR(ResumeOpen(job, mover, state, draining));
+  RETURN_IF_ERROR(mover.Finish(draining));
+  ASSIGN_OR_RETURN(state, read_state());
+  RETURN_IF_ERROR(RequireUnfrozen(name, state));
+  RETURN_IF_ERROR(Reconcile(mover, state, findings));
+  RETURN_IF_ERROR(mover.Finish(draining));
+  RETURN_IF_ERROR(Survey(job, state, finished_by_ms, findings));
+
+  ASSIGN_OR_RETURN(const bool probing, ConsultBreaker(state));
+  ASSIGN_OR_RETURN(std::string stopped_by,
+                   ArchiveCandidates(mover, finished_by_ms, deadline_ms, probing, findings));
+  RETURN_IF_ERROR(mover.Finish(draining));
+  ASSIGN_OR_RETURN(const Backlog backlog,
+                   journal.Get([&](Database& db) { return ReadBacklog(db, name); }));
+  job.EndWith(backlog, backlog.sessions > 0 ? std::move(stopped_by) : "");
+  RETURN_IF_ERROR(tidy());
+  RETURN_IF_ERROR(project_.context().migrations.Prune(
+      name, journal.NowMs() - absl::ToInt64Milliseconds(project_.context().options.history)));
+  return findings;
+}
+
+absl::Status Sweeper::ResumeOpen(Job& job, Mover& mover, const ProjectState& state, bool draining) {
+  const int64_t now_ms = project_.journal().NowMs();
+  const auto must_wait = [&](const Migration& open) {
+    const bool poisoned = open.state == MigrationState::kPoisoned;
+    const bool due = open.retry_at_ms <= now_ms;
+    if (poisoned && !due && !IsSnubbed(open.plan.key)) {
+      job.Blocked(
+          open.plan.key, open.stats.rows,
+          Annotate(Error(Reason::kLeaseHeld, open.error.substr(0, open.error.find('\n')),
+                         fmt::format("fix that, then wait for moves.cooldown or run: coldshard "
+                                     "abandon {} --reason TEXT",
+                                     Raw(open.id))),
+                   fmt::format("migration {} is poisoned", Raw(open.id))));
+      SnubFor(open.plan.key, absl::Milliseconds(open.retry_at_ms - now_ms));
+    }
+    const bool frozen_out = state.frozen_reason && open.plan.direction != Direction::kRestore &&
+                            open.outcome.empty() && open.state != MigrationState::kSealed &&
+                            !IsPastPointOfNoReturn(open.state);
+    // A drain does not wait out a back-off from before it began, but it tries only once.
+    return frozen_out || (!due && (poisoned || !draining || IsSnubbed(open.plan.key)));
+  };
+  return ForEachOpenMigration(project_, [&](std::vector<Migration>& page) {
+    std::erase_if(page, must_wait);
+    return mover.Resume(std::move(page));
+  });
+}
+
+// An archived session with rows in the root is restored, to be archived afresh and whole.
+absl::Status Sweeper::Reconcile(Mover& mover, const ProjectState& state, Findings& findings) {
+  ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+  ASSIGN_OR_RETURN(
+      const AuditPage page,
+      project_.root().Audit(binding, state.audit_cursor, project_.sweep_options().survey_sessions));
+  std::vector<MovePlan> plans;
+  for (const SessionKey& key : page.to_restore) {
+    ASSIGN_OR_RETURN(const auto open, project_.context().migrations.FindOpen(project_.name(), key));
+    if (!open && !IsSnubbed(key)) {
+      // Strays that keep coming back must not keep a drain going for ever.
+      if (++snubs_[key].setbacks >= project_.context().options.max_attempts) {
+        SnubFor(key, project_.context().options.cooldown);
+      }
+      plans.push_back({.key = key, .direction = Direction::kRestore, .renews_grace = false});
+    }
+  }
+  const auto group_sessions = static_cast<size_t>(project_.sweep_options().group_sessions);
+  for (std::span<const MovePlan> rest(plans); !rest.empty();) {
+    const std::span<const MovePlan> group = rest.first(std::min(rest.size(), group_sessions));
+    RETURN_IF_ERROR(mover.Start(group).status());
+    findings.acted = true;
+    rest = rest.subspan(group.size());
+  }
+  findings.audit_ended = page.next == Generation{};
+  return project_.journal().Write(
+      [&](Database& db) { return RecordAudit(db, project_.name(), page.next); },
+      Durability::kRedoable);
+}
+
+absl::Status Sweeper::Survey(Job& job, const ProjectState& state, int64_t finished_by_ms,
+                             Findings& findings) {
+  ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+  ASSIGN_OR_RETURN(SurveyPage page,
+                   project_.root().Survey(binding, {finished_by_ms, state.survey_cursor,
+                                                    project_.sweep_options().survey_sessions}));
+  findings.survey_ended = page.next.empty();
+  ASSIGN_OR_RETURN(std::vector<Candidate> candidates,
+                   KeepSweepable(project_, std::exchange(page.candidates, {}), finished_by_ms));
+  for (Candidate& candidate : candidates) {
+    if (IsSnubbed(candidate.key)) {
+      continue;
+    }
+    if (candidate.blocked.ok()) {
+      page.candidates.push_back(std::move(candidate));
+    } else if (reported_.insert(candidate.key).second) {
+      job.Blocked(candidate.key, candidate.rows, candidate.blocked);
+    }
+  }
+  return project_.journal().Write(
+      [&](Database& db) {
+        RETURN_IF_ERROR(
+            RecordSurvey(db, project_.name(), page, finished_by_ms, project_.journal().NowMs()));
+        ASSIGN_OR_RETURN(const Backlog backlog, ReadBacklog(db, project_.name()));
+        job.Expect(backlog.rows);
+        return absl::OkStatus();
+      },
+      Durability::kRedoable);
+}
+
+// True if the breaker is open and it is time for one session to test it.
+absl::StatusOr<bool> Sweeper::ConsultBreaker(const ProjectState& state) {
+  if (!BreakerIsOpen(project_, state)) {
+    return false;
+  }
+  const int64_t now_ms = project_.journal().NowMs();
+  if (absl::Milliseconds(now_ms - state.last_probe_ms) < project_.context().options.breaker_probe) {
+    return Error(
+        Reason::kFrozen,
+        fmt::format("the breaker of project {} is open: {} sessions in a row were poisoned",
+                    project_.name(), state.poisoned_streak),
+        "see why with `coldshard migrations`; it probes again by itself, or at once after "
+        "`coldshard unfreeze`");
+  }
+  RETURN_IF_ERROR(project_.journal().Write(
+      [&](Database& db) { return NoteProbe(db, project_.name(), now_ms); }));
+  return true;
+}
+
+// An estimate of the rows that must still go for the root to be under its target size.
+absl::StatusOr<int64_t> Sweeper::RowsAboveTarget(Mover& mover, const TickBudget& spent,
+                                                 int64_t& first_live_bytes) {
+  const int64_t target_bytes = project_.sweep_options().target_root_bytes;
+  if (target_bytes == 0) {
+    return INT64_MAX;
+  }
+  RETURN_IF_ERROR(mover.AwaitPurges());
+  ASSIGN_OR_RETURN(const StoreInfo root, project_.Describe(""));
+  const int64_t live_bytes = root.space.live_bytes;
+  first_live_bytes = std::max(first_live_bytes, live_bytes);
+  const int64_t row_bytes =
+      std::max<int64_t>(1, (first_live_bytes - live_bytes) / (spent.rows() + 1));
+  return live_bytes < target_bytes ? 0 : 1 + (live_bytes - target_bytes) / row_bytes;
+}
+
+// Returns the limit that stopped it.
+absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t finished_by_ms,
+                                                       int64_t deadline_ms, bool probing,
+                                                       Findings& findings) {
+  const SweepOptions& options = project_.sweep_options();
+  TickBudget spent(options);
+  int64_t first_live_bytes = 0;
+  // Groups start small, so that the purge has work early and a short tick can stop in time.
+  for (int64_t group_size = 1;; group_size = std::min(2 * group_size, options.group_sessions)) {
+    ASSIGN_OR_RETURN(const std::vector<Candidate> candidates,
+                     project_.journal().Get([&](Database& db) {
+                       return TopCandidates(db, project_.name(), group_size);
+                     }));
+    if (candidates.empty()) {
+      return "";
+    }
+    ASSIGN_OR_RETURN(const int64_t rows_wanted, RowsAboveTarget(mover, spent, first_live_bytes));
+    if (rows_wanted == 0) {
+      return "target size";
+    }
+    if (const std::string_view limit = spent.LimitOn(candidates[0].rows); !limit.empty()) {
+      return std::string(limit);
+    }
+    ASSIGN_OR_RETURN(const std::string shard, project_.PickShard());
+    std::vector<MovePlan> plans;
+    TickBudget planned = spent;
+    for (const Candidate& candidate : candidates) {
+      if (!planned.LimitOn(candidate.rows).empty() ||
+          planned.rows() - spent.rows() >= std::min(options.group_rows, rows_wanted)) {
+        break;
+      }
+      planned.Charge(candidate.rows);
+      plans.push_back(
+          {.key = candidate.key, .target_shard = shard, .finished_by_ms = finished_by_ms});
+    }
+    ASSIGN_OR_RETURN(const Group published, mover.Start(plans));
+    findings.acted = true;
+    for (const Migration& migration : published) {
+      spent.Charge(migration.stats.rows);  // Only work done is charged.
+    }
+    if (probing && published.empty()) {
+      return "breaker";
+    }
+    if (project_.journal().NowMs() >= deadline_ms) {
+      return "wall time";
+    }
+  }
+}
+
+void Sweeper::NoteSetback(Job& job, const Setback& setback, bool draining) {
+  const MoveOptions& options = project_.context().options;
+  const Migration& migration = setback.migration;
+  const SessionKey& key = migration.plan.key;
+  // A session that was written to is worth another try, but not for ever.
+  const bool passing =
+      Is(setback.why, Reason::kSessionChanged) || Classify(setback.why) == Fault::kLeaseLost;
+  const bool given_up = !passing || ++snubs_[key].setbacks >= options.max_attempts;
+  if (given_up) {
+    SnubFor(key, options.cooldown);
+  } else if (draining) {
+    return;
+  }
+  if (passing || Classify(setback.why) == Fault::kRefusal || migration.id == MigrationId{}) {
+    job.Blocked(key, migration.stats.rows, setback.why);
+  } else {
+    job.Failed(key, migration.stats.rows, setback.why);
+  }
+}
+
+bool Sweeper::IsSnubbed(const SessionKey& key) const {
+  const auto found = snubs_.find(key);
+  return found != snubs_.end() && found->second.until_ms != 0;
+}
+
+void Sweeper::SnubFor(const SessionKey& key, absl::Duration time) {
+  snubs_[key].until_ms = project_.journal().NowMs() + absl::ToInt64Milliseconds(time);
+}
+
+}  // namespace coldshard

@@ -1,0 +1,134 @@
+#include "storage/journal/projects.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/text.h"
+
+namespace coldshard {
+
+absl::StatusOr<ProjectState> ReadProject(Database& db, const std::string& project) {
+  ProjectState state;
+  RETURN_IF_ERROR(db.Sql(R"(SELECT frozen_reason, poisoned_streak, last_probe_ms, survey_cursor,
+                              audit_cursor FROM projects WHERE name = ?)",
+                         project)
+                      .Each([&](const Row& row) {
+                        state = {row[0].is_null() ? std::nullopt : std::optional(row.String(0)),
+                                 row.Int(1), row.Int(2), SessionKey(row.String(3)),
+                                 row.As<Generation>(4)};
+                      }));
+  return state;
+}
+
+absl::Status Freeze(Database& db, const std::string& project, const std::string& reason) {
+  return UpdateProject(db, project, "frozen_reason = ?2", reason);
+}
+
+absl::Status Unfreeze(Database& db, const std::string& project) {
+  return UpdateProject(db, project, "frozen_reason = NULL, poisoned_streak = 0");
+}
+
+absl::Status RequireUnfrozen(const std::string& project, const ProjectState& state) {
+  if (!state.frozen_reason) {
+    return absl::OkStatus();
+  }
+  const std::string& reason = *state.frozen_reason;
+  return Error(Reason::kFrozen,
+               fmt::format("project {} is frozen{}{}", project, reason.empty() ? "" : ": ",
+                           Printable(reason)),
+               "coldshard unfreeze");
+}
+
+absl::Status NoteForBreaker(Database& db, const Migration& migration, MigrationState state,
+                            int64_t now_ms) {
+  if (migration.plan.direction != Direction::kArchive) {
+    return absl::OkStatus();
+  }
+  if (state == MigrationState::kPoisoned) {
+    return UpdateProject(db, migration.project,
+                         "poisoned_streak = poisoned_streak + 1, last_probe_ms = ?2", now_ms);
+  }
+  return state == MigrationState::kPublished ? db.Sql(
+                                                     "UPDATE projects SET poisoned_streak = 0 "
+                                                     "WHERE name = ? AND poisoned_streak > 0",
+                                                     migration.project)
+                                                   .Run()
+                                             : absl::OkStatus();
+}
+
+absl::Status NoteProbe(Database& db, const std::string& project, int64_t now_ms) {
+  return UpdateProject(db, project, "last_probe_ms = ?2", now_ms);
+}
+
+absl::StatusOr<std::vector<std::string>> ListDefinitions(Database& db) {
+  return db.Sql("SELECT definition FROM projects WHERE definition NOTNULL").All(FirstString);
+}
+
+absl::Status Define(Database& db, const std::string& project, const std::string& definition) {
+  return UpdateProject(db, project, "definition = ?2", definition);
+}
+
+absl::Status Undefine(Database& db, const std::string& project) {
+  // Its shards stay bound: their files remain, with the superseded copies in them.
+  RETURN_IF_ERROR(UnbindRoot(db, project));
+  for (const char* table : {"candidates", "restores", "flow"}) {
+    RETURN_IF_ERROR(db.Sql(fmt::format("DELETE FROM {} WHERE project = ?", table), project).Run());
+  }
+  return db.Sql("DELETE FROM projects WHERE name = ?", project).Run();
+}
+
+absl::StatusOr<bool> HasStake(Database& db, const std::string& project) {
+  return db
+      .Sql(R"(SELECT 1 FROM locations WHERE project = ?1
+              UNION ALL SELECT 1 FROM migrations WHERE project = ?1 AND closed = 0)",
+           project)
+      .Exists();
+}
+
+absl::StatusOr<Binding> ReadBinding(Database& db, const StoreName& store) {
+  Binding binding;
+  RETURN_IF_ERROR(db.Sql(R"(SELECT store_id, revision, coalesce(
+                              (SELECT min(id) FROM migrations WHERE project = ?1 AND closed = 0),
+                              (SELECT last_migration + 1 FROM journal))
+                            FROM stores WHERE project = ?1 AND shard = ?2)",
+                         store.project, store.shard)
+                      .Each([&](const Row& row) {
+                        binding = {"", row.String(0), row.Int(1), row.As<MigrationId>(2)};
+                      }));
+  return binding;
+}
+
+absl::Status Bind(Database& db, const StoreName& store, const StoreInfo& info) {
+  return db
+      .Sql("INSERT INTO stores(project, shard, store_id, revision) VALUES (?, ?, ?, ?)",
+           store.project, store.shard, info.store_id, info.revision)
+      .Run();
+}
+
+absl::Status NoteRevision(Database& db, const StoreName& store, int64_t revision) {
+  return db
+      .Sql("UPDATE stores SET revision = ?3 WHERE project = ?1 AND shard = ?2 AND revision < ?3",
+           store.project, store.shard, revision)
+      .Run();
+}
+
+absl::Status UnbindRoot(Database& db, const std::string& project) {
+  ASSIGN_OR_RETURN(const bool has_stake, HasStake(db, project));
+  if (has_stake) {
+    return Error(Reason::kStillArchived,
+                 fmt::format("project {} has sessions that are archived or moving", project),
+                 "coldshard restore --all");
+  }
+  return db.Sql("DELETE FROM stores WHERE project = ? AND shard = ''", project).Run();
+}
+
+absl::StatusOr<bool> IsUnused(Database& db) {
+  ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM projects
+                             WHERE definition NOTNULL OR frozen_reason NOTNULL
+                               OR length(survey_cursor) > 0)")
+                                        .Exists());
+  return !used;
+}
+
+}  // namespace coldshard

@@ -1,0 +1,75 @@
+#include "storage/root/key_set.h"
+
+#include <fmt/core.h>
+
+#include "storage/root/root_objects.h"
+#include "storage/root/session_sql.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+namespace {
+
+std::string TableName(const MovedTable& table) {
+  return fmt::format("temp.coldshard_keys_{}", table.position);
+}
+
+}  // namespace
+
+absl::Status KeySet::CreateTables(Database& db, const RootSchema& schema) {
+  for (const MovedTable& table : schema.tables) {
+    const std::vector<IndexColumn>& key = table.row_key;
+    const std::string columns = JoinIndexed(key.size(), ", ", [&](size_t i) {
+      return fmt::format("k{} COLLATE {}", i + 1, Quote(key[i].collation));
+    });
+    RETURN_IF_ERROR(
+        db.Script(table.info->without_rowid
+                      ? fmt::format("CREATE TABLE {}({}, PRIMARY KEY ({})) WITHOUT ROWID",
+                                    TableName(table), columns, KeyNames(key.size()))
+                      : fmt::format("CREATE TABLE {}(k1 INTEGER PRIMARY KEY)", TableName(table))));
+  }
+  return absl::OkStatus();
+}
+
+KeySet::KeySet(Database& db, const MovedTable& table)
+    : db_(db),
+      table_(table),
+      name_(TableName(table)),
+      insert_(fmt::format("INSERT OR IGNORE INTO {} VALUES ({})", name_,
+                          Parameters(1, table.row_key.size()))) {}
+
+absl::Status KeySet::Clear() { return db_.Sql("DELETE FROM " + name_).Run(); }
+
+absl::StatusOr<bool> KeySet::Add(std::string_view row_key) {
+  ASSIGN_OR_RETURN(const int64_t added, db_.Sql(insert_, Spread(row_key)).Changes());
+  return added > 0;
+}
+
+std::string KeySet::Contains(std::string_view alias) const {
+  if (!table_.info->without_rowid) {
+    return fmt::format("{} IN {}", ColumnList(alias, table_.row_key), name_);
+  }
+  return fmt::format("({}) IN (SELECT {} FROM {})", ColumnList(alias, table_.row_key),
+                     JoinIndexed(table_.row_key.size(), ", ",
+                                 [&](size_t i) {
+                                   return fmt::format("+k{} COLLATE {}", i + 1,
+                                                      Quote(table_.row_key[i].collation));
+                                 }),
+                     name_);
+}
+
+std::string KeySet::Page(std::string_view test, size_t first, bool resuming) const {
+  const std::vector<IndexColumn>& key = table_.row_key;
+  const std::string order =
+      JoinIndexed(key.size(), ", ", [](size_t i) { return fmt::format("k.k{}", i + 1); });
+  const std::string joined = JoinIndexed(key.size(), " AND ", [&](size_t i) {
+    return fmt::format("{} = +k.k{} COLLATE {}", Qualified("t", key[i].name), i + 1,
+                       Quote(key[i].collation));
+  });
+  const std::string after =
+      resuming ? fmt::format(" AND ({}) > ({})", order, Parameters(first + 1, key.size())) : "";
+  // The unary plus keeps the planner from preferring an index that `test` could use.
+  return fmt::format("FROM {} k CROSS JOIN {} t ON {} WHERE +{}{} ORDER BY {} LIMIT ?{}", name_,
+                     InMain(table_.info->name), joined, test, after, order, first);
+}
+
+}  // namespace coldshard

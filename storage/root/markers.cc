@@ -1,0 +1,190 @@
+#include "storage/root/markers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "storage/root/root_objects.h"
+#include "storage/root/session_sql.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+namespace {
+
+constexpr int kFixedColumns = 10;
+
+Marker ReadMarker(const Row& row) {
+  return {.generation = row.As<Generation>(0),
+          .key = row.Columns(kFixedColumns, row.size() - kFixedColumns),
+          .state = row.As<MarkerState>(1),
+          .schema_version = row.Int(2),
+          .hash = row.String(3),
+          .rows = row.Int(4),
+          .rows_in_root = row.Int(5),
+          .table_rows = Tuple(row.String(6)),
+          .restricts_anchor = row.Int(7) != 0,
+          .last_rowid = row.Int(8),
+          .anchor_deleted = row.Int(9) != 0};
+}
+
+}  // namespace
+
+std::pair<int64_t, int64_t> Marker::RowsOf(std::string_view table) const {
+  int64_t first = 0;
+  for (ByteReader in(table_rows.bytes()); !in.empty();) {
+    const std::string_view name = ReadValue(in).bytes;
+    const int64_t count = ReadValue(in).integer;
+    if (SameName(name, table)) {
+      return {first, first + count};
+    }
+    first += count;
+  }
+  return {first, first};
+}
+
+Markers::Markers(Database& db, const RootSchema& schema)
+    : db_(db),
+      schema_(schema),
+      select_(
+          fmt::format(R"(SELECT generation, state, schema_version, hash, row_count, rows_in_root,
+                                    table_rows, restricts_anchor, last_rowid,
+                                    anchor_deleted_at_ms NOTNULL, {}
+                             FROM coldshard_sessions WHERE )",
+                      KeyNames(schema.key.size()))) {}
+
+absl::StatusOr<std::optional<Marker>> Markers::Find(Generation generation) {
+  if (!schema_.claimed()) {
+    return std::nullopt;
+  }
+  return db_.Sql(select_ + "generation = ?", generation).First(ReadMarker);
+}
+
+absl::StatusOr<std::optional<Marker>> Markers::Find(const SessionKey& key) {
+  if (!schema_.claimed()) {
+    return std::nullopt;
+  }
+  const size_t columns = schema_.key.size();
+  return db_
+      .Sql(fmt::format("{}({}) = ({})", select_, KeyNames(columns), Parameters(1, columns)),
+           Spread(key))
+      .First(ReadMarker);
+}
+
+absl::StatusOr<std::vector<Marker>> Markers::List(Generation after, int64_t limit) {
+  if (!schema_.claimed()) {
+    return std::vector<Marker>();
+  }
+  return db_.Sql(select_ + "generation > ? ORDER BY generation LIMIT ?", after, limit)
+      .All(ReadMarker);
+}
+
+absl::Status Markers::Insert(const Marker& marker) {
+  const size_t columns = schema_.key.size();
+  return db_
+      .Sql(fmt::format(
+               "INSERT INTO coldshard_sessions(generation, state, schema_version, {}) VALUES ({})",
+               KeyNames(columns), Parameters(1, 3 + columns)),
+           marker.generation, marker.state, marker.schema_version, Spread(marker.key))
+      .Run();
+}
+
+absl::Status Markers::Update(const Marker& marker) {
+  return db_
+      .Sql(R"(UPDATE coldshard_sessions SET state = ?, hash = ?, row_count = ?, rows_in_root = ?,
+                table_rows = ?, restricts_anchor = ?, last_rowid = ?
+              WHERE generation = ?)",
+           marker.state, Value::Blob(marker.hash), marker.rows, marker.rows_in_root,
+           marker.table_rows, marker.restricts_anchor, marker.last_rowid, marker.generation)
+      .Run();
+}
+
+absl::Status Markers::Remove(Generation generation) {
+  RETURN_IF_ERROR(db_.Sql("DELETE FROM coldshard_ids WHERE generation = ?", generation).Run());
+  return db_.Sql("DELETE FROM coldshard_sessions WHERE generation = ?", generation).Run();
+}
+
+absl::StatusOr<bool> Markers::HasAnchor(const SessionKey& key) {
+  if (schema_.anchor == nullptr) {
+    return true;
+  }
+  return db_
+      .Sql(fmt::format("SELECT 1 FROM {} a WHERE {}", InMain(schema_.anchor->name),
+                       EqualsParameters("a", schema_.key)),
+           Spread(key))
+      .Exists();
+}
+
+absl::StatusOr<int64_t> Markers::CountAnchorless() {
+  if (!schema_.claimed()) {
+    return 0;
+  }
+  return db_
+      .Sql(
+          "SELECT count(*) FROM coldshard_sessions WHERE anchor_deleted_at_ms NOTNULL AND state >= "
+          "?",
+          MarkerState::kArchived)
+      .Int();
+}
+
+absl::StatusOr<bool> Markers::IsDeleted(const Marker& marker) {
+  // Neither sign is enough alone: a later trigger can skip the delete that ours saw coming, and
+  // the anchor table is empty for a moment while the application rebuilds it.
+  if (!marker.anchor_deleted || !schema_.AnchorCascades()) {
+    return false;
+  }
+  ASSIGN_OR_RETURN(const bool has_anchor, HasAnchor(marker.key));
+  return !has_anchor;
+}
+
+absl::StatusOr<std::vector<bool>> Markers::Voids(Generation generation, int64_t first_row,
+                                                 size_t rows) {
+  const int64_t end_row = first_row + static_cast<int64_t>(rows);
+  std::vector<bool> flags(rows);
+  RETURN_IF_ERROR(db_.Sql(R"(SELECT max(first_row, ?2), min(end_row, ?3) FROM coldshard_voids
+                 WHERE generation = ?1 AND first_row < ?3 AND first_row >= coalesce((
+                   SELECT max(first_row) FROM coldshard_voids
+                   WHERE generation = ?1 AND first_row <= ?2), 0))",
+                          generation, first_row, end_row)
+                      .Each([&](const Row& range) {
+                        for (int64_t row = range.Int(0); row < range.Int(1); ++row) {
+                          flags[row - first_row] = true;
+                        }
+                      }));
+  return flags;
+}
+
+absl::Status Markers::AddVoids(Generation generation, int64_t first_row,
+                               const std::vector<bool>& flags) {
+  auto first = std::find(flags.begin(), flags.end(), true);
+  while (first != flags.end()) {
+    const auto end = std::find(first, flags.end(), false);
+    RETURN_IF_ERROR(db_.Sql("INSERT INTO coldshard_voids VALUES (?, ?, ?)", generation,
+                            first_row + (first - flags.begin()), first_row + (end - flags.begin()))
+                        .Run());
+    first = std::find(end, flags.end(), true);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Markers::ForgetSome(Generation generation, int64_t& room) {
+  std::vector<std::pair<std::string, std::string>> satellites{
+      {"coldshard_voids", "first_row"}, {"coldshard_renumbered", "table_name, old_id"}};
+  for (const MovedTable& table : schema_.tables) {
+    if (table.parent != nullptr) {
+      satellites.emplace_back(LinkTable(table), KeyNames(table.owner.key.size()));
+    }
+  }
+  for (const auto& [table, key] : satellites) {
+    ASSIGN_OR_RETURN(const int64_t deleted,
+                     db_.Sql(fmt::format(R"(DELETE FROM {0} WHERE (generation, {1}) IN (
+                                              SELECT generation, {1} FROM {0}
+                                              WHERE generation = ? LIMIT ?))",
+                                         Quote(table), key),
+                             generation, room)
+                         .Changes());
+    room -= deleted;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace coldshard

@@ -1,0 +1,93 @@
+// What the root records about each session that is leaving it, has left, or is coming back.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "storage/codec/tuple.h"
+#include "storage/ids.h"
+#include "storage/root/schema.h"
+#include "storage/sql/database.h"
+
+namespace coldshard {
+
+// The numbers are part of the stored format. A session with no marker lives in the root.
+//
+//   leaving --Finalize--> archived --Copy--> returning --Activate--> (no marker)
+//      |                      ^------Abandon-----/
+//   changed
+enum class MarkerState {
+  kLeaving = 0,    // A write succeeds, and makes it kChanged.
+  kChanged = 1,    // Can only be abandoned.
+  kArchived = 2,   // Writes are refused from here on.
+  kReturning = 3,  // Still served from its copy.
+};
+
+struct Marker {
+  Generation generation{};
+  SessionKey key;
+  MarkerState state = MarkerState::kLeaving;
+  int64_t schema_version = 0;  // When it was prepared.
+
+  // From Finalize on.
+  std::string hash;
+  int64_t rows = 0;
+  // The copy's first this many rows are also in the root. A purge lowers it, deleting from the
+  // end and so children first; a restore raises it.
+  int64_t rows_in_root = 0;
+  Tuple table_rows;  // For each table in the copy: its name, then its number of rows.
+  bool restricts_anchor = false;
+
+  // While returning: the last rowid given in the table being restored, or 0.
+  int64_t last_rowid = 0;
+  bool anchor_deleted = false;  // Our trigger saw it go, and has not seen it come back.
+
+  // The rows of `table` in the copy: [first, end).
+  std::pair<int64_t, int64_t> RowsOf(std::string_view table) const;
+
+  bool has_left() const { return state >= MarkerState::kArchived; }
+};
+
+// A view of `coldshard_sessions` and its satellites, for use inside one transaction.
+class Markers {
+ public:
+  Markers(Database& db, const RootSchema& schema);
+
+  // Both find nothing in a root that has not been claimed.
+  absl::StatusOr<std::optional<Marker>> Find(Generation generation);
+  absl::StatusOr<std::optional<Marker>> Find(const SessionKey& key);
+
+  // In order of generation.
+  absl::StatusOr<std::vector<Marker>> List(Generation after, int64_t limit);
+
+  absl::Status Insert(const Marker& marker);
+  // Writes every field but the key, the schema version and `anchor_deleted`.
+  absl::Status Update(const Marker& marker);
+  absl::Status Remove(Generation generation);
+
+  // Whether the application has deleted the session, by a cascade from its anchor.
+  absl::StatusOr<bool> IsDeleted(const Marker& marker);
+  absl::StatusOr<bool> HasAnchor(const SessionKey& key);
+  absl::StatusOr<int64_t> CountAnchorless();
+
+  // A row of a copy is *void* if the purge found it changed or gone: what the root has, or lacks,
+  // is then the truth. Reads and restores pass over it. One flag for each row from `first_row` on.
+  absl::StatusOr<std::vector<bool>> Voids(Generation generation, int64_t first_row, size_t rows);
+  // None of the flagged rows may be void already.
+  absl::Status AddVoids(Generation generation, int64_t first_row, const std::vector<bool>& flags);
+
+  // Deletes up to `room` rows that a removed marker left in the satellites, and takes their number
+  // from `room`. If any room is left, so is no row.
+  absl::Status ForgetSome(Generation generation, int64_t& room);
+
+ private:
+  Database& db_;
+  const RootSchema& schema_;
+  std::string select_;
+};
+
+}  // namespace coldshard

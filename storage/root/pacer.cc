@@ -1,0 +1,49 @@
+#include "storage/root/pacer.h"
+
+#include <algorithm>
+#include <array>
+
+namespace coldshard {
+namespace {
+
+constexpr int64_t kLightestBatch = 16;
+constexpr int64_t kHeaviestBatch = 32'768;  // Bounds the rows held in memory.
+
+// The longest sleep that SQLite's own busy handler can be in after waiting for `waited`.
+absl::Duration LongestBusySleep(absl::Duration waited) {
+  constexpr std::array kSleepsMs{1, 2, 5, 10, 15, 20, 25, 25, 25, 50, 50, 100};
+  for (const int sleep_ms : kSleepsMs) {
+    waited -= absl::Milliseconds(sleep_ms);
+    if (waited <= absl::ZeroDuration()) {
+      return absl::Milliseconds(sleep_ms);
+    }
+  }
+  return absl::Milliseconds(kSleepsMs.back());
+}
+
+}  // namespace
+
+bool Pacer::ApplicationIsQuiet(absl::Time now) const {
+  return now - application_wrote_at_ > options_.quiet_after;
+}
+
+absl::Duration Pacer::LockTime(absl::Time now) const {
+  return ApplicationIsQuiet(now) ? std::max(options_.quiet_lock_time, options_.lock_time)
+                                 : options_.lock_time;
+}
+
+int64_t Pacer::BatchWeight(absl::Time now) const {
+  return std::clamp(LockTime(now) / unit_cost_, kLightestBatch, ceiling_);
+}
+
+void Pacer::NoteBatch(int64_t weight, absl::Duration held, absl::Time now) {
+  // A remnant's time is mostly the commit, and says little about the cost of a row.
+  if (weight > 0 && (weight * 2 >= BatchWeight(now) || held > LockTime(now))) {
+    const absl::Duration cost = std::max(held / weight, absl::Nanoseconds(1));
+    unit_cost_ = (unit_cost_ + cost) / 2;
+    ceiling_ = std::clamp(weight * 2, kLightestBatch, kHeaviestBatch);
+  }
+  next_batch_at_ = now + LongestBusySleep(held) + absl::Microseconds(500);
+}
+
+}  // namespace coldshard

@@ -1,0 +1,81 @@
+#include "storage/root/projection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace coldshard {
+namespace {
+
+// Follows the config's renames, however many there have been, to a column that exists.
+const ColumnInfo* FindRenamed(const MovedTable& table, std::string name) {
+  const auto& renames = table.spec->renamed_columns;
+  for (size_t hops = 0; hops < renames.size(); ++hops) {
+    const auto rename =
+        std::ranges::find_if(renames, [&](const auto& each) { return SameName(each.first, name); });
+    if (rename == renames.end()) {
+      break;
+    }
+    name = rename->second;
+    if (const ColumnInfo* column = table.info->FindColumn(name); column != nullptr) {
+      return column;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<const MovedTable*> FindTodaysTable(const RootSchema& schema,
+                                                  const TableLayout& sealed) {
+  const MovedTable* table = schema.FindTable(sealed.name);
+  if (table == nullptr) {
+    return Error(Reason::kSchemaMismatch,
+                 fmt::format("the copy has rows of {}, which the config no longer moves",
+                             Printable(sealed.name)),
+                 "put that table back in the config, under that name");
+  }
+  return table;
+}
+
+Projection::Projection(const TableLayout& sealed, const MovedTable& today)
+    : sealed_(sealed), today_(today), sources_(today.info->columns.size()) {
+  for (size_t i = 0; i < sealed.columns.size(); ++i) {
+    const ColumnLayout& old = sealed.columns[i];
+    // A copy that already has the new name was made after the rename, so its old name is another
+    // column's.
+    const ColumnInfo* column = FindRenamed(today, old.name);
+    if (column == nullptr || FindNamed(sealed.columns, column->name) != nullptr) {
+      column = today.info->FindColumn(old.name);
+    }
+    if (column != nullptr) {
+      sources_[column - today.info->columns.data()] = i;
+    }
+    const bool has_home = column != nullptr && !column->generated;
+    if (!has_home && !old.generated && !HasName(today.spec->dropped_columns, old.name)) {
+      homeless_.push_back(i);
+    }
+  }
+}
+
+bool Projection::keeps_value(size_t position) const {
+  const std::optional<size_t> from = sources_[position];
+  return from && sealed_.columns[*from].affinity == today_.info->columns[position].affinity;
+}
+
+absl::Status Projection::CheckNothingIsDropped(const std::vector<Value>& row) const {
+  for (const size_t column : homeless_) {
+    if (!row[column].is_null()) {
+      const std::string name = Printable(sealed_.columns[column].name);
+      return Error(Reason::kSchemaMismatch,
+                   fmt::format("the copy has values in {}.{}, a column that no longer exists",
+                               Printable(sealed_.name), name),
+                   fmt::format("under that table in the config, add renamed_columns = {{ \"{0}\" = "
+                               "\"NEW_NAME\" }}, or dropped_columns = [\"{0}\"] to discard them",
+                               name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace coldshard

@@ -1,0 +1,121 @@
+// Shared access to a root, on terms that put the application first.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
+#include "storage/root/pacer.h"
+#include "storage/root/root_connection.h"
+#include "storage/sql/pool.h"
+#include "storage/store.h"
+
+namespace coldshard {
+
+// Thread-safe. A body runs in a transaction, on a connection whose schema is current, once the root
+// has been found to match `binding`.
+class RootFile {
+ public:
+  using Body = absl::FunctionRef<absl::Status(RootConnection& root)>;
+
+  // A reading connection, for work too long for one snapshot. Not thread-safe.
+  class Reader {
+   public:
+    explicit Reader(RootFile& file);
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader();
+
+    // Begins a snapshot unless one is open. If the schema has changed, that is on a new connection.
+    absl::StatusOr<RootConnection*> Snapshot();
+
+    // Ends the snapshot once it has served a page of rows.
+    void Count(int64_t rows);
+
+    // Call before anything that may wait.
+    void EndSnapshot();
+
+   private:
+    RootFile& file_;
+    std::unique_ptr<RootConnection> connection_;
+    int64_t ticket_ = 0;  // Nonzero while a snapshot is open.
+    int64_t rows_ = 0;
+  };
+
+  RootFile(ProjectSpec spec, const StorageOptions& options);
+
+  const ProjectSpec& spec() const { return spec_; }
+  const StorageOptions& options() const { return options_; }
+
+  absl::Status Read(const Binding& binding, Body body);
+
+  // Read, for a `body` that returns an absl::StatusOr.
+  template <typename Getter>
+  std::invoke_result_t<Getter, RootConnection&> Get(const Binding& binding, const Getter& body) {
+    std::invoke_result_t<Getter, RootConnection&> result;
+    RETURN_IF_ERROR(
+        Read(binding, [&](RootConnection& root) { return (result = body(root)).status(); }));
+    return result;
+  }
+
+  // As the mover. In a claimed root, first puts back any fence that is missing.
+  absl::Status Write(const Binding& binding, Durability durability, Body body);
+
+  // Write, for one of many batches: it waits for its turn, and is not durable. BUSY while a long
+  // reader keeps the write-ahead log from being recycled.
+  absl::Status WriteBatch(const Binding& binding, int64_t weight, Body body);
+  int64_t BatchWeight();
+
+  // As the application, durably.
+  absl::Status WriteAsApplication(const Binding& binding, Body body);
+
+  // Runs `body` as the mover, outside any transaction.
+  absl::Status Exclusively(Body body);
+
+  // Rises whenever anyone but the mover may have written. Brought up to date by each Write.
+  int64_t outside_writes();
+
+  // Gives the write-ahead log's space back to the disk, if no reader is in the way.
+  absl::Status ShrinkLog();
+
+ private:
+  using Role = RootConnection::Role;
+
+  absl::Status Transact(std::unique_ptr<RootConnection>& connection, Role role,
+                        const Binding& binding, Durability durability, Body body);
+  absl::Status WriteLocked(const Binding& binding, Durability durability, Body body)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+  absl::Status NoteOutsideWrites(RootConnection& mover) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+  absl::Status AwaitRoomInLog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+
+  // True if the whole log is now in the database, so that the next write starts it afresh.
+  absl::StatusOr<bool> Checkpoint(RootConnection& writer, int mode);
+  absl::StatusOr<bool> RecycleLog(RootConnection& writer);
+  void AwaitOpenSnapshots();
+
+  const ProjectSpec spec_;
+  const StorageOptions options_;
+
+  Pool<RootConnection> readers_;
+
+  absl::Mutex mover_mutex_;
+  std::unique_ptr<RootConnection> mover_ ABSL_GUARDED_BY(mover_mutex_);
+  std::weak_ptr<const RootSchema> versioned_schema_ ABSL_GUARDED_BY(mover_mutex_);
+  int64_t data_version_ ABSL_GUARDED_BY(mover_mutex_) = 0;
+  bool log_is_full_ ABSL_GUARDED_BY(mover_mutex_) = false;
+
+  absl::Mutex application_mutex_;
+  std::unique_ptr<RootConnection> application_ ABSL_GUARDED_BY(application_mutex_);
+
+  // Taken last, and only briefly.
+  absl::Mutex mutex_;
+  Pacer pacer_ ABSL_GUARDED_BY(mutex_);
+  int64_t outside_writes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t last_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<int64_t> open_snapshots_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace coldshard

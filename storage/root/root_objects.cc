@@ -1,0 +1,279 @@
+#include "storage/root/root_objects.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "storage/root/markers.h"
+#include "storage/root/session_sql.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+namespace {
+
+constexpr int64_t kLeaving = Raw(MarkerState::kLeaving);
+constexpr int64_t kChanged = Raw(MarkerState::kChanged);
+constexpr int64_t kArchived = Raw(MarkerState::kArchived);
+
+constexpr std::string_view kRemedy =
+    "run `coldshard restore KEY` first, or write through the coldshard API";
+
+class Objects {
+ public:
+  explicit Objects(const RootSchema& schema) : schema_(schema) {
+    AddTables();
+    Add("view", "coldshard_archived",
+        fmt::format("AS SELECT {} FROM coldshard_sessions WHERE state >= {}",
+                    JoinIndexed(schema.key.size(), ", ",
+                                [&](size_t i) {
+                                  return fmt::format("k{} AS {}", i + 1, Quote(schema.key[i].name));
+                                }),
+                    kArchived));
+    for (const MovedTable& table : schema.tables) {
+      AddFences(table);
+    }
+    if (schema.anchor != nullptr) {
+      AddAnchorFences();
+    }
+  }
+
+  const std::vector<SchemaObject>& all() const { return objects_; }
+
+ private:
+  // The text is what SQLite will store, so that the two can be compared.
+  void Add(const std::string& type, const std::string& name, std::string_view rest) {
+    objects_.push_back(
+        {.type = type,
+         .name = name,
+         .sql = fmt::format("CREATE {} {} {}", absl::AsciiStrToUpper(type), Quote(name), rest)});
+  }
+
+  // Key columns that convert and compare values as `key` does.
+  static std::string KeyDefinitions(const std::vector<ColumnInfo>& key) {
+    constexpr std::array kTypes{"BLOB", "TEXT", "NUMERIC", "INT", "REAL"};
+    return JoinIndexed(key.size(), ", ", [&](size_t i) {
+      return fmt::format("k{} {} NOT NULL COLLATE {}", i + 1, kTypes.at(Raw(key[i].affinity)),
+                         Quote(key[i].collation));
+    });
+  }
+
+  static std::string KeyIs(std::string_view row, const std::vector<ColumnInfo>& columns) {
+    return JoinIndexed(columns.size(), " AND ", [&](size_t i) {
+      return fmt::format("k{} = +{}", i + 1, Qualified(row, columns[i].name));
+    });
+  }
+
+  void AddTables() {
+    Add("table", "coldshard_sessions",
+        fmt::format("(generation INTEGER PRIMARY KEY, {}, state INTEGER NOT NULL, "
+                    "schema_version INTEGER, hash BLOB, row_count INTEGER, rows_in_root INTEGER, "
+                    "table_rows BLOB, restricts_anchor INTEGER, last_rowid INTEGER, "
+                    "anchor_deleted_at_ms INTEGER)",
+                    KeyDefinitions(schema_.key)));
+    Add("index", "coldshard_sessions_anchorless",
+        "ON coldshard_sessions(anchor_deleted_at_ms) WHERE anchor_deleted_at_ms NOTNULL");
+    Add("index", "coldshard_sessions_by_key",
+        fmt::format("ON coldshard_sessions({})", KeyNames(schema_.key.size())));
+    Add("table", "coldshard_voids",
+        "(generation INTEGER, first_row INTEGER, end_row INTEGER NOT NULL, "
+        "PRIMARY KEY (generation, first_row)) WITHOUT ROWID");
+    Add("table", "coldshard_ids",
+        "(generation INTEGER, table_name TEXT COLLATE NOCASE, highest_id INTEGER NOT NULL, "
+        "PRIMARY KEY (generation, table_name)) WITHOUT ROWID");
+    Add("index", "coldshard_ids_by_table", "ON coldshard_ids(table_name, highest_id)");
+    Add("table", "coldshard_renumbered",
+        "(generation INTEGER, table_name TEXT COLLATE NOCASE, old_id INTEGER, "
+        "new_id INTEGER NOT NULL, PRIMARY KEY (generation, table_name, old_id)) WITHOUT ROWID");
+    for (const MovedTable& table : schema_.tables) {
+      if (table.parent != nullptr) {
+        const std::string name = LinkTable(table);
+        Add("table", name,
+            fmt::format("({}, generation INTEGER, PRIMARY KEY ({}, generation)) WITHOUT ROWID",
+                        KeyDefinitions(table.owner.key), KeyNames(table.owner.key.size())));
+        Add("index", "coldshard_by_generation_" + table.info->name,
+            fmt::format("ON {}(generation)", Quote(name)));
+      }
+    }
+  }
+
+  void AddTrigger(std::string_view role, const std::string& table, std::string_view event,
+                  std::string_view when, std::string_view body) {
+    Add("trigger", fmt::format("coldshard_{}_{}", role, table),
+        fmt::format("{} ON {} WHEN {}\nBEGIN\n{}END", event, Quote(table), when, body));
+  }
+
+  // The test that picks the marker of the session to which `row`, NEW or OLD, belongs.
+  static std::string MarkerOf(const MovedTable& table, std::string_view row) {
+    const std::string key = KeyIs(row, table.owner.columns);
+    return table.parent == nullptr
+               ? key
+               : fmt::format("generation IN (SELECT generation FROM {} WHERE {})",
+                             Quote(LinkTable(table)), key);
+  }
+
+  static std::string Exists(std::string_view marker) {
+    return fmt::format("EXISTS (SELECT 1 FROM coldshard_sessions WHERE {})", marker);
+  }
+
+  static std::string Refuse(std::string_view marker, std::string_view only_if,
+                            std::string_view why) {
+    return fmt::format(
+        "  SELECT RAISE(ABORT, {}) FROM coldshard_sessions WHERE {} AND state >= {}{};\n",
+        Literal(fmt::format("coldshard: {}", why)), marker, kArchived, only_if);
+  }
+
+  static std::string Cancel(std::string_view marker) {
+    return fmt::format("  UPDATE coldshard_sessions SET state = {} WHERE {} AND state = {};\n",
+                       kChanged, marker, kLeaving);
+  }
+
+  static std::string Guard(std::string_view marker, std::string_view only_if = "") {
+    return Refuse(marker, only_if, fmt::format("this session is archived; {}", kRemedy)) +
+           Cancel(marker);
+  }
+
+  void AddFences(const MovedTable& table) {
+    const std::string& name = table.info->name;
+    const std::string now = MarkerOf(table, "NEW");
+    const std::string before = MarkerOf(table, "OLD");
+    AddTrigger("insert", name, "AFTER INSERT", Exists(now), Guard(now));
+    AddTrigger("update", name, "AFTER UPDATE", Exists(before) + " OR " + Exists(now),
+               Guard(before) + Guard(now));
+    // A cascade from the anchor may take the rows that the purge has not reached.
+    AddTrigger("delete", name, "AFTER DELETE", Exists(before),
+               Guard(before, " AND anchor_deleted_at_ms ISNULL"));
+    if (table.parent != nullptr) {
+      // A new parent that takes an archived parent's key has children of its own.
+      const std::string links =
+          fmt::format("{} WHERE {}", Quote(LinkTable(table)), KeyIs("NEW", table.owner.key));
+      Add("trigger", "coldshard_relink_" + name,
+          fmt::format("AFTER INSERT ON {} WHEN EXISTS (SELECT 1 FROM {})\nBEGIN\n{}"
+                      "  DELETE FROM {};\nEND",
+                      Quote(table.parent->info->name), links,
+                      Cancel(fmt::format("generation IN (SELECT generation FROM {})", links)),
+                      links));
+    }
+  }
+
+  void AddAnchorFences() {
+    const std::string& name = schema_.anchor->name;
+    const std::string now = KeyIs("NEW", schema_.key);
+    const std::string before = KeyIs("OLD", schema_.key);
+    const auto set_deleted = [](std::string_view value, std::string_view marker) {
+      return fmt::format("  UPDATE coldshard_sessions SET anchor_deleted_at_ms = {} WHERE {};\n",
+                         value, marker);
+    };
+    const std::string key_changes = Join(schema_.key, " OR ", [](const ColumnInfo& column) {
+      return fmt::format("NEW.{0} IS NOT OLD.{0} COLLATE BINARY", Quote(column.name));
+    });
+    AddTrigger("insert", name, "AFTER INSERT", Exists(now), set_deleted("NULL", now));
+    AddTrigger("update", name, "BEFORE UPDATE",
+               fmt::format("({}) AND {}", key_changes, Exists(before)), Guard(before));
+    // BEFORE, because a cascade runs ahead of AFTER triggers.
+    AddTrigger("delete", name, "BEFORE DELETE", Exists(before),
+               (schema_.RestrictsAnchor()
+                    ? Refuse(before, " AND restricts_anchor",
+                             fmt::format("FOREIGN KEY constraint failed: this session has "
+                                         "archived rows; {}",
+                                         kRemedy))
+                    : "") +
+                   Cancel(before) + set_deleted("strftime('%s', 'now') * 1000", before));
+  }
+
+  const RootSchema& schema_;
+  std::vector<SchemaObject> objects_;
+};
+
+bool Has(const std::vector<SchemaObject>& objects, const SchemaObject& object) {
+  const SchemaObject* found = FindNamed(objects, object.name);
+  return found != nullptr && found->sql == object.sql;
+}
+
+absl::Status Drop(Database& db, const SchemaObject& object) {
+  return db.Script(fmt::format("DROP {} IF EXISTS main.{}", object.type, Quote(object.name)));
+}
+
+// For a table of ours whose key columns no longer match the application's.
+absl::Status Reshape(Database& db, const SchemaObject& table) {
+  const std::string name = Quote(table.name);
+  RETURN_IF_ERROR(db.Script(fmt::format(
+      "CREATE TEMP TABLE coldshard_reshaping AS SELECT * FROM main.{0}; DROP TABLE main.{0}; {1}",
+      name, table.sql)));
+  ASSIGN_OR_RETURN(const bool has_rows, db.Sql("SELECT 1 FROM temp.coldshard_reshaping").Exists());
+  if (has_rows) {
+    const absl::Status status =
+        db.Script(fmt::format("INSERT INTO main.{} SELECT * FROM temp.coldshard_reshaping", name));
+    if (Is(status, Reason::kInternal)) {
+      return Error(Reason::kBadConfig,
+                   "sessions are archived under a key with another number of columns",
+                   "put the config back as it was, run `coldshard restore --all`, then change it");
+    }
+    RETURN_IF_ERROR(status);
+  }
+  return db.Script("DROP TABLE temp.coldshard_reshaping");
+}
+
+}  // namespace
+
+std::string KeyNames(size_t count) {
+  return JoinIndexed(count, ", ", [](size_t i) { return fmt::format("k{}", i + 1); });
+}
+
+std::string FromLinks(const MovedTable& child, size_t generation) {
+  Link link = child.owner;
+  for (size_t i = 0; i < link.key.size(); ++i) {
+    link.key[i].name = fmt::format("k{}", i + 1);
+  }
+  return fmt::format("FROM {} l CROSS JOIN {} WHERE l.generation = ?{} AND {}",
+                     InMain(LinkTable(child)), SeekingTable(link, "t"), generation,
+                     NamesRow(link, "t", "l"));
+}
+
+std::string LinkTable(const MovedTable& child) { return "coldshard_parents_" + child.info->name; }
+
+bool ObjectsAreIntact(const RootSchema& schema) {
+  const Objects wanted(schema);
+  const std::vector<SchemaObject>& present = schema.catalog.ours;
+  return std::ranges::all_of(wanted.all(), [&](const auto& each) { return Has(present, each); }) &&
+         std::ranges::all_of(present, [&](const SchemaObject& each) {
+           return each.type != "trigger" || Has(wanted.all(), each);
+         });
+}
+
+absl::Status InstallObjects(Database& db, const RootSchema& schema) {
+  const Objects wanted(schema);
+  const std::vector<SchemaObject>& present = schema.catalog.ours;
+  for (const SchemaObject& object : present) {
+    if (object.type == "trigger" || object.type == "view") {
+      RETURN_IF_ERROR(Drop(db, object));
+    }
+  }
+  for (const SchemaObject& object : wanted.all()) {
+    ASSIGN_OR_RETURN(
+        const auto sql,
+        db.Sql("SELECT sql FROM main.sqlite_schema WHERE name = ? COLLATE NOCASE", object.name)
+            .First(FirstString));
+    if (!sql) {
+      RETURN_IF_ERROR(db.Script(object.sql));
+    } else if (*sql != object.sql && object.type == "table") {
+      RETURN_IF_ERROR(Reshape(db, object));
+    } else if (*sql != object.sql) {
+      RETURN_IF_ERROR(Drop(db, object));
+      RETURN_IF_ERROR(db.Script(object.sql));
+    }
+  }
+  return db.Sql("UPDATE coldshard_sessions SET state = ? WHERE state = ?", kChanged, kLeaving)
+      .Run();
+}
+
+absl::Status DropObjects(Database& db, const RootSchema& schema) {
+  for (const SchemaObject& object : schema.catalog.ours) {
+    RETURN_IF_ERROR(Drop(db, object));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace coldshard

@@ -1,0 +1,238 @@
+#include "storage/root/root_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "storage/root/checkup.h"
+#include "storage/root/commit_step.h"
+#include "storage/root/departure.h"
+#include "storage/root/purge.h"
+#include "storage/root/restore.h"
+#include "storage/root/root_objects.h"
+#include "storage/root/survey.h"
+#include "storage/root/upkeep.h"
+
+namespace coldshard {
+namespace {
+
+absl::Status TooLate() {
+  return Error(Reason::kPastPointOfNoReturn, "the session has changed hands");
+}
+
+class RootStore final : public Root {
+ public:
+  explicit RootStore(std::shared_ptr<RootFile> file)
+      : name_{.project = file->spec().name}, file_(std::move(file)), departure_(*file_) {}
+
+  const StoreName& name() const override { return name_; }
+
+  absl::StatusOr<StoreInfo> Describe(const Binding& binding) override {
+    StoreInfo info;
+    RETURN_IF_ERROR(file_->Read(binding, [&](RootConnection& root) {
+      ASSIGN_OR_RETURN(info, root.ledger().Check(binding));
+      ASSIGN_OR_RETURN(info.space, root.db().MeasureSpace());
+      ASSIGN_OR_RETURN(info.anchorless_sessions, root.markers().CountAnchorless());
+      return absl::OkStatus();
+    }));
+    return info;
+  }
+
+  absl::StatusOr<StoreInfo> Claim(const std::string& journal_id) override {
+    const Binding unclaimed{.journal_id = journal_id};
+    RETURN_IF_ERROR(file_->Write(unclaimed, Durability::kPowerLoss, [&](RootConnection& root) {
+      RETURN_IF_ERROR(root.ledger().Claim(journal_id));
+      return InstallObjects(root.db(), root.schema());
+    }));
+    return Describe(unclaimed);
+  }
+
+  absl::StatusOr<BatchResult> Inspect(const Batch& batch, const Progress& /*progress*/) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().AdmitToUnwind(move.lease));
+          ASSIGN_OR_RETURN(const std::optional<Marker> marker,
+                           root.markers().Find(move.generation));
+          outcomes.of(move).finalized = batch.side == Side::kSource && marker && marker->has_left();
+          return absl::OkStatus();
+        }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Prepare(const Batch& batch, const Progress& progress) override {
+    return departure_.Prepare(batch, progress);
+  }
+
+  absl::StatusOr<BatchResult> Copy(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(RestoreRows(*file_, batch, outcomes, progress));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Hash(const Batch& batch, const Progress& progress) override {
+    return departure_.Hash(batch, progress);
+  }
+
+  // Copy has compared each row as it went in. What is left is to see that all did, and to sync.
+  absl::StatusOr<BatchResult> Seal(const Batch& batch, const Progress& /*progress*/) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+          ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+          if (marker.hash != move.hash) {
+            return Error(Reason::kDamaged, "the copy is not what left the root");
+          }
+          return marker.rows_in_root == marker.rows
+                     ? absl::OkStatus()
+                     : Error(Reason::kInternal, "not every row has been restored");
+        }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Finalize(const Batch& batch, const Progress& progress) override {
+    return departure_.Finalize(batch, progress);
+  }
+
+  absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+          ASSIGN_OR_RETURN(const std::optional<Marker> marker,
+                           root.markers().Find(move.generation));
+          if (marker && marker->rows_in_root != marker->rows) {
+            return Error(Reason::kInternal, "not every row has been restored");
+          }
+          return root.markers().Remove(move.generation);
+        }));
+    RETURN_IF_ERROR(ForgetGenerations(batch, outcomes, progress));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Purge(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kPurge, outcomes, progress));
+    // Syncs the batches before the journal can call them done.
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+          ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+          return marker.rows_in_root == 0 ? absl::OkStatus()
+                                          : Error(Reason::kInternal, "the shard sent too few rows");
+        }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Abandon(const Batch& batch, const Progress& progress) override {
+    return batch.side == Side::kSource ? AbandonArchive(batch, progress)
+                                       : AbandonRestore(batch, progress);
+  }
+
+  absl::StatusOr<BatchResult> Verify(const Batch& /*batch*/,
+                                     const Progress& /*progress*/) override {
+    return Error(Reason::kBadRequest, "a root holds no copies to verify");
+  }
+
+  absl::Status Fetch(const std::vector<Wanted>& wanted, const PieceSink& sink) override {
+    return departure_.Fetch(wanted, sink);
+  }
+
+  absl::StatusOr<SessionKey> Resolve(const Binding& binding, const SessionKey& key) override {
+    return file_->Get(binding, [&](RootConnection& root) { return ResolveKey(root, key); });
+  }
+
+  absl::StatusOr<SurveyPage> Survey(const Binding& binding, const SurveyRequest& request) override {
+    return SurveySessions(*file_, binding, request);
+  }
+
+  absl::StatusOr<AuditPage> Audit(const Binding& binding, Generation after,
+                                  int64_t limit) override {
+    return AuditSessions(*file_, binding, after, limit);
+  }
+
+  absl::StatusOr<Candidate> Weigh(const Binding& binding, const SessionKey& key,
+                                  std::optional<int64_t> finished_by_ms) override {
+    return WeighSession(*file_, binding, key, finished_by_ms);
+  }
+
+  absl::StatusOr<Checkup> Check(const Binding& binding) override {
+    return file_->Get(binding,
+                      [&](RootConnection& root) { return CheckRoot(root, file_->options()); });
+  }
+
+  absl::Status Tidy(const Binding& binding) override { return TidyRoot(*file_, binding); }
+
+  absl::StatusOr<Compaction> Compact(const Binding& binding, bool dry_run) override {
+    return CompactRoot(*file_, binding, dry_run);
+  }
+
+  absl::Status Detach(const Binding& binding) override { return DetachRoot(*file_, binding); }
+
+ private:
+  absl::StatusOr<BatchResult> AbandonArchive(const Batch& batch, const Progress& progress) {
+    Outcomes outcomes(batch);
+    // Under the write lock, so that a Finalize has either happened or never will.
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Abandon(move.lease));
+          ASSIGN_OR_RETURN(const std::optional<Marker> marker,
+                           root.markers().Find(move.generation));
+          if (marker && marker->has_left()) {
+            return TooLate();
+          }
+          departure_.Forget(move.generation);
+          return root.markers().Remove(move.generation);
+        }));
+    RETURN_IF_ERROR(ForgetGenerations(batch, outcomes, progress));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> AbandonRestore(const Batch& batch, const Progress& progress) {
+    Outcomes outcomes(batch);
+    const auto close = [&](RootConnection& root, const Move& move) {
+      RETURN_IF_ERROR(root.ledger().Abandon(move.lease));
+      ASSIGN_OR_RETURN(Marker marker, FindReleased(root, move));
+      marker.state = MarkerState::kArchived;
+      return root.markers().Update(marker);
+    };
+    RETURN_IF_ERROR(CommitStep(*file_, batch, outcomes, close));
+    // Rows that a damaged copy cannot vouch for stay where they are, still fenced, and a later
+    // restore goes on after them. So a failure of one session here is no failure of its abandon.
+    Outcomes unwinding = outcomes;
+    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kUnwind, unwinding, progress));
+    RETURN_IF_ERROR(CommitStep(*file_, batch, outcomes, close));
+    return std::move(outcomes).Finish();
+  }
+
+  // What removed markers leave behind is inert, so it can go in batches.
+  absl::Status ForgetGenerations(const Batch& batch, const Outcomes& outcomes,
+                                 const Progress& progress) {
+    for (size_t next = 0; next < batch.moves.size();) {
+      int64_t room = file_->BatchWeight();
+      // It weighs nothing for the pacer, because most often there is nothing to delete.
+      RETURN_IF_ERROR(file_->WriteBatch(batch.binding, 0, [&](RootConnection& root) {
+        for (; next < batch.moves.size() && room > 0; next += room > 0 ? 1 : 0) {
+          if (outcomes.ok(next)) {
+            RETURN_IF_ERROR(root.markers().ForgetSome(batch.moves[next].generation, room));
+          }
+        }
+        return absl::OkStatus();
+      }));
+      RETURN_IF_ERROR(progress(0, 0));
+    }
+    return absl::OkStatus();
+  }
+
+  const StoreName name_;
+  const std::shared_ptr<RootFile> file_;
+  Departure departure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Root> MakeRootStore(std::shared_ptr<RootFile> file) {
+  return std::make_unique<RootStore>(std::move(file));
+}
+
+}  // namespace coldshard

@@ -1,0 +1,208 @@
+#include "storage/root/row_inserter.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "storage/root/session_sql.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+
+RowInserter::RowInserter(RootConnection& root, const MovedTable& table, const TableLayout& sealed)
+    : db_(root.db()),
+      schema_(root.schema()),
+      table_(table),
+      sealed_(sealed),
+      projection_(sealed, table),
+      hidden_rowid_(!table.info->without_rowid && !table.info->has_integer_key),
+      primary_key_(PositionsOf(*table.info, PrimaryKeyOf(*table.info))),
+      owner_columns_(PositionsOf(*table.info, table.owner.columns)) {
+  const TableInfo& info = *table.info;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < info.columns.size(); ++i) {
+    if (projection_.source(i) && !info.columns[i].generated) {
+      inserted_columns_.push_back(i);
+      names.push_back(info.columns[i].name);
+    }
+  }
+  if (hidden_rowid_) {
+    names.push_back(table.row_key[0].name);
+  }
+  // OR ABORT overrides any ON CONFLICT REPLACE in the table's definition.
+  insert_ = fmt::format("INSERT OR ABORT INTO {}({}) VALUES ({})", InMain(info.name),
+                        Join(names, ", ", Quote), Parameters(1, names.size()));
+  const auto select = [&](const std::vector<IndexColumn>& key) {
+    return fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", info.columns),
+                       InMain(info.name), EqualsParameters("t", key));
+  };
+  by_row_key_ = select(table.row_key);
+  by_primary_key_ = primary_key_.empty() ? "" : select(PrimaryKeyOf(info));
+}
+
+absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
+                                                      std::string_view side, ConflictPolicy policy,
+                                                      Marker& marker) {
+  const std::vector<Value> sealed = DecodeTuple(content);
+  RETURN_IF_ERROR(projection_.CheckNothingIsDropped(sealed));
+  row_.resize(table_.info->columns.size());
+  for (size_t i = 0; i < row_.size(); ++i) {
+    const std::optional<size_t> source = projection_.source(i);
+    row_[i] = source ? sealed[*source] : Value{};
+  }
+  if (table_.parent != nullptr) {
+    RETURN_IF_ERROR(FollowRenumberedParent(marker));
+    ASSIGN_OR_RETURN(const bool has_own_parent, HasOwnParent(marker));
+    if (!has_own_parent && policy == ConflictPolicy::kKeepRoot) {
+      return Fate::kLeftOut;
+    }
+    if (!has_own_parent) {
+      return Conflict("its parent row is gone, or now belongs to another session");
+    }
+  }
+  ByteReader sides(side);
+  const int64_t rowid = sealed_.has_rowid() ? ReadValue(sides).integer : 0;
+  const bool keeps_order = marker.last_rowid == 0 || rowid > marker.last_rowid;
+  ASSIGN_OR_RETURN(const Fate fate,
+                   Place(sealed_.has_rowid() && keeps_order ? std::optional(rowid) : std::nullopt,
+                         policy, marker));
+  if (fate != Fate::kInserted) {
+    return fate;
+  }
+  std::vector<Value> key = Pick(row_, primary_key_);
+  if (!table_.info->without_rowid) {
+    marker.last_rowid = sqlite3_last_insert_rowid(db_.handle());
+    key = {Value::Integer(marker.last_rowid)};
+  }
+  row_key_.clear();
+  for (const Value& value : key) {
+    PutValue(value, row_key_);
+  }
+  ASSIGN_OR_RETURN(const bool stored, IsStored(by_row_key_, key));
+  if (!stored) {
+    return Error(Reason::kSchemaMismatch,
+                 fmt::format("{} did not store a row as it was archived", Printable(sealed_.name)),
+                 "look for a change to its key, or a trigger in `fire_triggers` that alters rows");
+  }
+  return fate;
+}
+
+// `rowid` is unset if the row needs a new one to stay after those before it.
+absl::StatusOr<RowInserter::Fate> RowInserter::Place(std::optional<int64_t> rowid,
+                                                     ConflictPolicy policy, Marker& marker) {
+  // Following a new id is done for moved children alone, so nothing else may refer to the row.
+  const bool may_renumber =
+      policy == ConflictPolicy::kRenumber && table_.generates_ids() &&
+      std::ranges::find(schema_.references, &table_, &Reference::to) == schema_.references.end();
+  bool inserted = false;
+  if (rowid || !may_renumber) {
+    ASSIGN_OR_RETURN(inserted, TryInsert(rowid));
+  }
+  if (!inserted && !by_primary_key_.empty()) {
+    ASSIGN_OR_RETURN(const bool same, IsStored(by_primary_key_, Pick(row_, primary_key_)));
+    if (same) {
+      return Fate::kAlreadyThere;
+    }
+  }
+  if (!inserted && may_renumber) {
+    RETURN_IF_ERROR(Renumber(marker));
+  }
+  if (!inserted && (may_renumber || (hidden_rowid_ && rowid))) {
+    ASSIGN_OR_RETURN(inserted, TryInsert(std::nullopt));
+  }
+  if (inserted) {
+    return Fate::kInserted;
+  }
+  if (policy == ConflictPolicy::kKeepRoot) {
+    return Fate::kLeftOut;
+  }
+  return Conflict(fmt::format("a newer row has taken its key ({})", clash_));
+}
+
+absl::StatusOr<bool> RowInserter::TryInsert(std::optional<int64_t> rowid) {
+  const absl::Status status = db_.Sql(insert_, Pick(row_, inserted_columns_), rowid).Run();
+  if (Is(status, Reason::kAlreadyExists)) {
+    clash_ = MessageOf(status);
+    return false;
+  }
+  if (Is(status, Reason::kConstraintFailed)) {
+    return Error(Reason::kSchemaMismatch,
+                 fmt::format("today's {} refuses an archived row: {}", Printable(sealed_.name),
+                             MessageOf(status)),
+                 "give a new column a default, or loosen the constraint");
+  }
+  RETURN_IF_ERROR(status);
+  return true;
+}
+
+absl::StatusOr<bool> RowInserter::IsStored(const std::string& select,
+                                           const std::vector<Value>& key) {
+  ASSIGN_OR_RETURN(
+      const std::optional<bool> same, db_.Sql(select, key).First([&](const Row& stored) {
+        return std::ranges::all_of(inserted_columns_, [&](size_t i) {
+          const Value value = stored[static_cast<int>(i)];
+          // A column whose type has changed converts a value, as the application's own rebuild did.
+          return value == row_[i] || (!projection_.keeps_value(i) && value.type != row_[i].type &&
+                                      value.is_null() == row_[i].is_null());
+        });
+      }));
+  return same.value_or(false);
+}
+
+absl::Status RowInserter::Renumber(const Marker& marker) {
+  const std::string& name = table_.info->name;
+  Value& id = row_[primary_key_[0]];
+  ASSIGN_OR_RETURN(const int64_t new_id,
+                   db_.Sql(fmt::format(R"(SELECT 1 + max(
+                               (SELECT coalesce(max({}), 0) FROM {} t),
+                               (SELECT coalesce(max(highest_id), 0) FROM coldshard_ids
+                                WHERE table_name = ?)))",
+                                       ColumnList("t", table_.row_key), InMain(name)),
+                           name)
+                       .Int());
+  RETURN_IF_ERROR(db_.Sql("INSERT OR REPLACE INTO coldshard_renumbered VALUES (?, ?, ?, ?)",
+                          marker.generation, name, id, new_id)
+                      .Run());
+  id = Value::Integer(new_id);
+  return absl::OkStatus();
+}
+
+absl::Status RowInserter::FollowRenumberedParent(const Marker& marker) {
+  const TableInfo& parent = *table_.parent->info;
+  const ColumnInfo* id =
+      parent.has_integer_key ? FindNamed(table_.owner.key, parent.primary_key[0]) : nullptr;
+  if (id == nullptr) {
+    return absl::OkStatus();
+  }
+  const size_t column = owner_columns_[id - table_.owner.key.data()];
+  return db_
+      .Sql(R"(SELECT new_id FROM coldshard_renumbered
+              WHERE generation = ? AND table_name = ? AND old_id = ?)",
+           marker.generation, parent.name, row_[column])
+      .Each([&](const Row& renumbered) { row_[column] = renumbered[0]; });
+}
+
+absl::StatusOr<bool> RowInserter::HasOwnParent(const Marker& marker) {
+  if (select_own_parent_.empty()) {
+    select_own_parent_ = fmt::format(
+        "SELECT 1 FROM {} t WHERE {} AND +{}", InMain(table_.parent->info->name),
+        EqualsParameters("t", table_.owner.key, schema_.key.size() + 1), IsOwned(*table_.parent));
+  }
+  return db_.Sql(select_own_parent_, Spread(marker.key), Pick(row_, owner_columns_)).Exists();
+}
+
+absl::Status RowInserter::Conflict(std::string_view what) const {
+  Tuple key;
+  for (const Value& value : Pick(row_, primary_key_)) {
+    key.Append(value);
+  }
+  return Error(Reason::kRestoreConflict,
+               fmt::format("cannot restore {} of {}: {}",
+                           key.empty() ? "a row" : "the row with key " + key.ToString(),
+                           Printable(sealed_.name), what),
+               "restore with --on-conflict renumber (new integer ids), or with --on-conflict "
+               "keep-root (leaves the archived row out: export the session first)");
+}
+
+}  // namespace coldshard

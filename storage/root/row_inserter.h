@@ -1,0 +1,63 @@
+// Inserts the rows of one table of a copy, and settles clashes with rows that are newer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/root/projection.h"
+#include "storage/root/root_connection.h"
+#include "storage/store.h"
+
+namespace coldshard {
+
+// For use inside one transaction.
+class RowInserter {
+ public:
+  enum class Fate {
+    kInserted,
+    kAlreadyThere,  // The root has the very same row under the same key.
+    kLeftOut,       // By ConflictPolicy::kKeepRoot.
+  };
+
+  RowInserter(RootConnection& root, const MovedTable& table, const TableLayout& sealed);
+
+  // `content` and `side` are a row of the copy. Reads and advances `marker.last_rowid`.
+  // RESTORE_CONFLICT or SCHEMA_MISMATCH if it cannot go in; the transaction must then roll back.
+  absl::StatusOr<Fate> Insert(std::string_view content, std::string_view side,
+                              ConflictPolicy policy, Marker& marker);
+
+  // Of the row just inserted.
+  const std::string& row_key() const { return row_key_; }
+
+ private:
+  absl::Status FollowRenumberedParent(const Marker& marker);
+  absl::StatusOr<bool> HasOwnParent(const Marker& marker);
+  absl::StatusOr<Fate> Place(std::optional<int64_t> rowid, ConflictPolicy policy, Marker& marker);
+  absl::StatusOr<bool> TryInsert(std::optional<int64_t> rowid);
+  absl::StatusOr<bool> IsStored(const std::string& select, const std::vector<Value>& key);
+  absl::Status Renumber(const Marker& marker);
+  absl::Status Conflict(std::string_view what) const;
+
+  Database& db_;
+  const RootSchema& schema_;
+  const MovedTable& table_;
+  const TableLayout& sealed_;
+  const Projection projection_;
+  const bool hidden_rowid_;
+
+  std::vector<size_t> inserted_columns_;
+  std::vector<size_t> primary_key_;
+  std::vector<size_t> owner_columns_;
+  std::string insert_;
+  std::string by_row_key_;
+  std::string by_primary_key_;
+  std::string select_own_parent_;
+
+  std::vector<Value> row_;  // The row at hand, under today's columns.
+  std::string row_key_;
+  std::string clash_;  // What SQLite said of the last insert that it refused.
+};
+
+}  // namespace coldshard

@@ -1,0 +1,123 @@
+// A project's config, resolved against one version of its root's schema.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "storage/codec/layout.h"
+#include "storage/project_spec.h"
+#include "storage/root/catalog.h"
+#include "storage/root/finding.h"
+
+namespace coldshard {
+
+struct MovedTable;
+
+// Columns of one table whose values name a row of another: a session, or a parent.
+struct Link {
+  const TableInfo* table = nullptr;
+  std::vector<ColumnInfo> columns;
+  std::vector<ColumnInfo> key;  // What they are compared with. Its collation decides, as in SQL.
+  bool indexed = false;         // Whether `table` can be searched by `columns` without a scan.
+  const IndexInfo* index = nullptr;  // Null if the search is by rowid, or a scan.
+  size_t index_prefix = 0;           // How many of the index's columns are among `columns`.
+};
+
+// A foreign key into a moved table, other than the one by which a child reaches its session.
+struct Reference {
+  Link link;
+  const MovedTable* from = nullptr;  // Null if the referring table does not move.
+  const MovedTable* to = nullptr;
+};
+
+// An FTS5 table whose external content is a moved table.
+struct FullTextIndex {
+  std::string name;
+  std::vector<std::string> columns;
+  std::string content_rowid;
+  bool lists_rows = false;  // It has a _docsize table, which says which rows it indexes.
+  // Where no trigger of the application's keeps it in step, coldshard does.
+  bool triggered_on_insert = false;
+  bool triggered_on_delete = false;
+};
+
+struct MovedTable {
+  size_t position = 0;
+  const TableInfo* info = nullptr;
+  const TableSpec* spec = nullptr;
+  const MovedTable* parent = nullptr;
+  std::vector<const MovedTable*> children;
+  Link owner;  // To the parent if there is one, else to the session.
+  // What identifies a row and orders a session: the rowid, or a WITHOUT ROWID table's primary key.
+  std::vector<IndexColumn> row_key;
+  std::vector<FullTextIndex> full_text;
+  // The action of the foreign key along `owner`; empty if none is declared.
+  std::string on_owner_delete;
+
+  // Whether SQLite picks its integer primary key, and could pick an archived one again.
+  bool generates_ids() const;
+};
+
+// Its parts point at one another, so it is never copied or moved.
+struct RootSchema {
+  RootSchema() = default;
+  RootSchema(const RootSchema&) = delete;
+  RootSchema& operator=(const RootSchema&) = delete;
+  ~RootSchema() = default;
+
+  int64_t version = 0;  // SQLite's schema cookie.
+  Catalog catalog;
+
+  const TableInfo* anchor = nullptr;  // Null if sessions come from a query.
+  std::vector<ColumnInfo> key;
+  // A SELECT of the key columns and `coldshard_finished_at_ms`, a row a session.
+  std::string sessions_sql;
+
+  std::deque<MovedTable> tables;  // Parents first.
+  Layout layout;                  // Of `tables`, in the same order.
+  std::vector<Reference> references;
+
+  // TEMP copies of the application's triggers that a move fires.
+  std::vector<std::string> move_triggers;
+  std::vector<Finding> findings;
+
+  // Ignores case. Null if it does not move.
+  const MovedTable* FindTable(std::string_view name) const;
+
+  // Whether deleting an anchor would delete every row of its session.
+  bool AnchorCascades() const;
+
+  // Whether a row in `table` would make deleting its session's anchor fail.
+  bool RestrictsAnchor(const MovedTable& table) const;
+  bool RestrictsAnchor() const;  // In any table.
+
+  // Whether coldshard's own tables are in the root.
+  bool claimed() const;
+};
+
+// Call inside a transaction. `spec` must outlive the result.
+// BAD_CONFIG: `spec` names a table or column that is not there, or cannot be used that way.
+absl::StatusOr<std::shared_ptr<const RootSchema>> ResolveSchema(Database& db,
+                                                                const ProjectSpec& spec);
+
+// What identifies and orders the rows of `table`. Empty if its columns hide every name of rowid.
+std::vector<IndexColumn> RowKeyOf(const TableInfo& table);
+
+// Empty if it declares none.
+std::vector<IndexColumn> PrimaryKeyOf(const TableInfo& table);
+
+// Where each of `columns` is among the columns of `table`.
+template <typename Column>
+std::vector<size_t> PositionsOf(const TableInfo& table, const std::vector<Column>& columns) {
+  std::vector<size_t> positions;
+  positions.reserve(columns.size());
+  for (const Column& column : columns) {
+    positions.push_back(table.FindColumn(column.name) - table.columns.data());
+  }
+  return positions;
+}
+
+}  // namespace coldshard

@@ -1,0 +1,29 @@
+// Looking through a root's sessions, a bounded page at a time. Nothing here writes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "storage/root.h"
+#include "storage/root/root_file.h"
+
+namespace coldshard {
+
+// See Root.
+absl::StatusOr<SurveyPage> SurveySessions(RootFile& file, const Binding& binding,
+                                          const SurveyRequest& request);
+absl::StatusOr<AuditPage> AuditSessions(RootFile& file, const Binding& binding, Generation after,
+                                        int64_t limit);
+
+absl::StatusOr<Candidate> WeighSession(RootFile& file, const Binding& binding,
+                                       const SessionKey& key,
+                                       std::optional<int64_t> finished_by_ms);
+
+// Inside a transaction. See Root::Resolve.
+absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& key);
+
+// SQL: the key columns and finish time of the first ?1 sessions, in key order. If `resuming`, they
+// start after the key in the parameters from ?2 on.
+std::string SelectSessions(const RootSchema& schema, bool resuming);
+
+}  // namespace coldshard

@@ -1,0 +1,334 @@
+#include "storage/shard/shard_store.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "storage/outcomes.h"
+#include "storage/shard/copies.h"
+#include "storage/shard/copy_reader.h"
+#include "storage/shard/shard_file.h"
+#include "storage/storage_options.h"
+
+namespace coldshard {
+namespace {
+
+// How much a Copy gathers before it commits.
+constexpr size_t kCommitBytes = 2 * kMiB;
+
+bool IsReleasedBy(const Manifest& copy, const Move& move) {
+  return copy.state >= CopyState::kReleased && copy.leaving_by == move.lease.migration;
+}
+
+absl::Status NotOurs(const Move& move) {
+  return Error(Reason::kStaleEpoch, fmt::format("copy {} is not migration {}'s to move",
+                                                Raw(move.source_copy), Raw(move.lease.migration)));
+}
+
+class ShardStore final : public Store {
+ public:
+  ShardStore(StoreName name, std::filesystem::path file)
+      : name_(std::move(name)), file_(std::move(file)) {}
+
+  const StoreName& name() const override { return name_; }
+
+  absl::StatusOr<StoreInfo> Describe(const Binding& binding) override {
+    StoreInfo info;
+    const absl::Status status = file_.Read([&](Database& db) {
+      ASSIGN_OR_RETURN(info, ShardLedger(db).Check(binding));
+      ASSIGN_OR_RETURN(info.space, db.MeasureSpace());
+      return absl::OkStatus();
+    });
+    const bool not_made_yet = binding.store_id.empty() && Is(status, Reason::kStoreMissing);
+    if (!status.ok() && !not_made_yet) {
+      return status;
+    }
+    return info;
+  }
+
+  absl::StatusOr<StoreInfo> Claim(const std::string& journal_id) override {
+    RETURN_IF_ERROR(file_.Create());
+    RETURN_IF_ERROR(file_.Write(Durability::kPowerLoss,
+                                [&](Database& db) { return ShardLedger(db).Claim(journal_id); }));
+    return Describe({.journal_id = journal_id});
+  }
+
+  absl::StatusOr<BatchResult> Inspect(const Batch& batch, const Progress& /*progress*/) override {
+    return Commit(batch, Outcomes(batch), [&](Database& db, const Move& move, Outcome& outcome) {
+      RETURN_IF_ERROR(ShardLedger(db).AdmitToUnwind(move.lease));
+      ASSIGN_OR_RETURN(const std::optional<Manifest> copy, Copies(db).Find(move.source_copy));
+      outcome.finalized = batch.side == Side::kSource && copy && IsReleasedBy(*copy, move);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::StatusOr<BatchResult> Prepare(const Batch& batch, const Progress& /*progress*/) override {
+    return Commit(batch, Outcomes(batch), [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+      ASSIGN_OR_RETURN(const Manifest copy, SourceCopy(db, move));
+      if (copy.state >= CopyState::kReleased && !IsReleasedBy(copy, move)) {
+        return NotOurs(move);
+      }
+      return Copies(db).SetLeavingBy(copy.id, move.lease.migration);
+    });
+  }
+
+  absl::StatusOr<BatchResult> Copy(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    std::vector<Wanted> wanted;
+    std::vector<size_t> moves;  // By position in `wanted`.
+    RETURN_IF_ERROR(Look(batch, outcomes, [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
+      ASSIGN_OR_RETURN(const std::optional<Manifest> copy, Copies(db).Find(move.target_copy()));
+      if (!copy || copy->state == CopyState::kCopying) {
+        wanted.push_back({move.lease, move.key, move.generation, move.source_copy,
+                          /*first_row=*/copy ? copy->stats.rows : 0});
+        moves.push_back(&move - batch.moves.data());
+      }
+      return absl::OkStatus();
+    }));
+    std::vector<Piece> gathered;
+    size_t gathered_bytes = 0;
+    const absl::Status fetched = batch.peer->Fetch(wanted, [&](Piece piece) {
+      piece.wanted = moves[piece.wanted];
+      gathered_bytes += piece.layout.size() + piece.chunk.data.size();
+      gathered.push_back(std::move(piece));
+      if (gathered_bytes < kCommitBytes) {
+        return absl::OkStatus();
+      }
+      gathered_bytes = 0;
+      return Keep(batch, std::exchange(gathered, {}), outcomes, progress);
+    });
+    RETURN_IF_ERROR(Keep(batch, gathered, outcomes, progress));
+    RETURN_IF_ERROR(fetched);
+    return std::move(outcomes).Finish();
+  }
+
+  // The manifest's hash will do: whoever receives the chunks checks them against it.
+  absl::StatusOr<BatchResult> Hash(const Batch& batch, const Progress& /*progress*/) override {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(Look(batch, outcomes, [&](Database& db, const Move& move, Outcome& outcome) {
+      RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
+      ASSIGN_OR_RETURN(const Manifest copy, SourceCopy(db, move));
+      outcome.stats = copy.stats;
+      return absl::OkStatus();
+    }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> Seal(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    ChunkDecoder decoder;
+    RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome& outcome) {
+      std::optional<Manifest> copy;
+      RETURN_IF_ERROR(file_.Read([&](Database& db) {
+        RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
+        ASSIGN_OR_RETURN(copy, Copies(db).Find(move.target_copy()));
+        return absl::OkStatus();
+      }));
+      if (!copy) {
+        return Error(Reason::kInternal, "there is no copy to seal");
+      }
+      ASSIGN_OR_RETURN(outcome.stats,
+                       Naming(copy->id, move.key, HashCopy(file_, *copy, decoder, progress)));
+      if (outcome.stats.hash != move.hash) {
+        return Error(Reason::kSessionChanged, "the copy does not match the source's hash");
+      }
+      return absl::OkStatus();
+    }));
+    return Commit(batch, std::move(outcomes),
+                  [&](Database& db, const Move& move, Outcome& outcome) {
+                    RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+                    return Copies(db).Seal(move.target_copy(), outcome.stats);
+                  });
+  }
+
+  absl::StatusOr<BatchResult> Finalize(const Batch& batch, const Progress& /*progress*/) override {
+    return Commit(batch, Outcomes(batch), [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+      ASSIGN_OR_RETURN(const Manifest copy, SourceCopy(db, move));
+      if (copy.leaving_by != move.lease.migration || copy.stats.hash != move.hash) {
+        return NotOurs(move);
+      }
+      return Copies(db).SetState(copy.id, std::max(copy.state, CopyState::kReleased));
+    });
+  }
+
+  absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
+    Outcomes outcomes(batch);
+    // Time has passed since Seal, and the source is about to lose its rows.
+    RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
+      ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.target_copy(), move.key, move.generation));
+      return Naming(copy.id, move.key,
+                    ForEachChunk(file_, copy, 0, INT64_MAX, /*backwards=*/false, [&](Chunk& chunk) {
+                      RETURN_IF_ERROR(VerifyChunk(chunk, copy.layout, copy.generation));
+                      return progress(0, 0);
+                    }));
+    }));
+    return Commit(batch, std::move(outcomes), [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+      ASSIGN_OR_RETURN(const Manifest copy,
+                       Copies(db).FindSealed(move.target_copy(), move.key, move.generation));
+      return Copies(db).SetState(copy.id, std::max(copy.state, CopyState::kLive));
+    });
+  }
+
+  absl::StatusOr<BatchResult> Purge(const Batch& batch, const Progress& /*progress*/) override {
+    return Commit(batch, Outcomes(batch), [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+      ASSIGN_OR_RETURN(const Manifest copy, SourceCopy(db, move));
+      if (!IsReleasedBy(copy, move)) {
+        return NotOurs(move);
+      }
+      return Copies(db).Supersede(copy.id, absl::ToUnixMillis(absl::Now()));
+    });
+  }
+
+  absl::StatusOr<BatchResult> Abandon(const Batch& batch, const Progress& progress) override {
+    const bool source = batch.side == Side::kSource;
+    ASSIGN_OR_RETURN(
+        BatchResult result,
+        Commit(batch, Outcomes(batch), [&](Database& db, const Move& move, Outcome&) {
+          RETURN_IF_ERROR(ShardLedger(db).Abandon(move.lease));
+          ASSIGN_OR_RETURN(const std::optional<Manifest> copy,
+                           Copies(db).Find(source ? move.source_copy : move.target_copy()));
+          if (copy && (source ? IsReleasedBy(*copy, move) : copy->state >= CopyState::kLive)) {
+            return Error(Reason::kPastPointOfNoReturn, "the session has changed hands");
+          }
+          return source && copy && copy->leaving_by == move.lease.migration
+                     ? Copies(db).SetLeavingBy(copy->id, MigrationId{})
+                     : absl::OkStatus();
+        }));
+    // The tombstone now keeps every other step away from the copy.
+    for (size_t i = 0; !source && i < batch.moves.size(); ++i) {
+      for (bool gone = !result.outcomes[i].status.ok(); !gone;) {
+        RETURN_IF_ERROR(file_.Write(Durability::kPowerLoss, [&](Database& db) {
+          ASSIGN_OR_RETURN(gone, Copies(db).DropSome(batch.moves[i].target_copy()));
+          return absl::OkStatus();
+        }));
+        RETURN_IF_ERROR(progress(0, 0));
+      }
+    }
+    return result;
+  }
+
+  absl::StatusOr<BatchResult> Verify(const Batch& batch, const Progress& progress) override {
+    RETURN_IF_ERROR(Describe(batch.binding).status());
+    Outcomes outcomes(batch);
+    ChunkDecoder decoder;
+    RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome& outcome) {
+      ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.source_copy, move.key, move.generation));
+      ASSIGN_OR_RETURN(outcome.stats,
+                       Naming(copy.id, move.key, HashCopy(file_, copy, decoder, progress)));
+      if (outcome.stats.hash != move.hash || copy.stats.hash != move.hash) {
+        return Naming(copy.id, move.key, Error(Reason::kDamaged, "its hash has changed"));
+      }
+      return absl::OkStatus();
+    }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::Status Fetch(const std::vector<Wanted>& wanted, const PieceSink& sink) override {
+    return ServeEach(wanted, sink, [&](const Wanted& want, const ChunkSink& send) {
+      ASSIGN_OR_RETURN(const Manifest copy, Sealed(want.copy, want.key, want.generation));
+      if (want.first_row >= std::min(want.end_row, copy.stats.rows)) {
+        return send(copy.layout, {.first_row = want.first_row});
+      }
+      return Naming(
+          copy.id, want.key,
+          ForEachChunk(file_, copy, want.first_row, want.end_row, want.backwards,
+                       [&](Chunk& chunk) {
+                         RETURN_IF_ERROR(VerifyChunk(chunk, copy.layout, copy.generation));
+                         return send(copy.layout, std::move(chunk));
+                       }));
+    });
+  }
+
+ private:
+  using Work = absl::FunctionRef<absl::Status(Database& db, const Move& move, Outcome& outcome)>;
+
+  // Runs `work` for each move, in one snapshot.
+  absl::Status Look(const Batch& batch, Outcomes& outcomes, Work work) {
+    return file_.Read([&](Database& db) {
+      RETURN_IF_ERROR(ShardLedger(db).Check(batch.binding).status());
+      return outcomes.ForEach(
+          [&](const Move& move, Outcome& outcome) { return work(db, move, outcome); });
+    });
+  }
+
+  // Runs `work` for each move, in one durable transaction.
+  absl::StatusOr<BatchResult> Commit(const Batch& batch, Outcomes outcomes, Work work) {
+    RETURN_IF_ERROR(file_.Write(Durability::kPowerLoss, [&](Database& db) {
+      ASSIGN_OR_RETURN(const int64_t revision, ShardLedger(db).BeginStep(batch.binding));
+      outcomes.set_revision(revision);
+      return outcomes.ForEachInSavepoint(
+          db, [&](const Move& move, Outcome& outcome) { return work(db, move, outcome); });
+    }));
+    return std::move(outcomes).Finish();
+  }
+
+  // Stores pieces whose `wanted` is a position in `batch`.
+  absl::Status Keep(const Batch& batch, const std::vector<Piece>& pieces, Outcomes& outcomes,
+                    const Progress& progress) {
+    int64_t rows = 0;
+    int64_t bytes = 0;
+    RETURN_IF_ERROR(file_.Write(Durability::kRedoable, [&](Database& db) {
+      RETURN_IF_ERROR(ShardLedger(db).Check(batch.binding).status());
+      for (const Piece& piece : pieces) {
+        const Move& move = batch.moves[piece.wanted];
+        RETURN_IF_ERROR(outcomes.Record(piece.wanted, piece.failure));
+        RETURN_IF_ERROR(outcomes.Record(piece.wanted, ShardLedger(db).Admit(move.lease)));
+        if (outcomes.ok(piece.wanted)) {
+          RETURN_IF_ERROR(Copies(db).Append(move, piece.layout, piece.chunk));
+          rows += piece.chunk.row_count;
+          bytes += piece.chunk.bytes;
+        }
+      }
+      return absl::OkStatus();
+    }));
+    return progress(rows, bytes);
+  }
+
+  absl::StatusOr<Manifest> SourceCopy(Database& db, const Move& move) const {
+    return Naming(move.source_copy, move.key,
+                  Copies(db).FindSealed(move.source_copy, move.key, move.generation));
+  }
+
+  absl::StatusOr<Manifest> Sealed(CopyId id, const SessionKey& key, Generation generation) {
+    Manifest copy;
+    RETURN_IF_ERROR(file_.Read([&](Database& db) {
+      RETURN_IF_ERROR(ShardLedger(db).Read().status());
+      ASSIGN_OR_RETURN(copy, Naming(id, key, Copies(db).FindSealed(id, key, generation)));
+      return absl::OkStatus();
+    }));
+    return copy;
+  }
+
+  // Makes a report of damage say which copy is damaged.
+  absl::Status Naming(CopyId id, const SessionKey& key, const absl::Status& status) const {
+    if (!Is(status, Reason::kDamaged)) {
+      return status;
+    }
+    return Error(Reason::kDamaged,
+                 fmt::format("copy {} of session {} on shard {} is damaged: {}", Raw(id),
+                             key.ToString(), name_.shard, MessageOf(status)),
+                 "put back a backup of the shard's file");
+  }
+
+  template <typename T>
+  absl::StatusOr<T> Naming(CopyId id, const SessionKey& key, absl::StatusOr<T> result) const {
+    return result.ok() ? std::move(result) : Naming(id, key, result.status());
+  }
+
+  const StoreName name_;
+  ShardFile file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> MakeShardStore(StoreName name, std::filesystem::path file) {
+  return std::make_unique<ShardStore>(std::move(name), std::move(file));
+}
+
+}  // namespace coldshard
