@@ -4,6 +4,7 @@ add_library(coldshard_storage
   codec/layout.cc
   codec/session_hash.cc
   codec/sha256.cc
+  codec/token.cc
   codec/tuple.cc
   journal/backlog.cc
   journal/journal_db.cc
@@ -39,6 +40,15 @@ add_library(coldshard_storage
   root/survey.cc
   root/trigger_text.cc
   root/upkeep.cc
+  sessions/archive_page.cc
+  sessions/archive_reader.cc
+  sessions/export.cc
+  sessions/mutation.cc
+  sessions/root_page.cc
+  sessions/row_upgrader.cc
+  sessions/session_list.cc
+  sessions/session_reader.cc
+  sessions/session_writer.cc
   shard/copies.cc
   shard/copy_reader.cc
   shard/shard_file.cc

@@ -102,7 +102,8 @@ struct Wanted {
   Lease lease;  // A root serves a session only to the migration that is archiving it.
   SessionKey key;
   Generation generation{};
-  CopyId copy{};  // On a shard.
+  // On a shard. 0 means any sealed copy of the generation; LOCATION_CHANGED if there is none.
+  CopyId copy{};
   int64_t first_row = 0;
   int64_t end_row = INT64_MAX;
   bool backwards = false;  // Only a shard can do this.

@@ -7,6 +7,7 @@
 
 #include "server/coordinator/fault.h"
 #include "server/coordinator/settle.h"
+#include "storage/journal/projects.h"
 
 namespace coldshard {
 namespace {
@@ -55,6 +56,13 @@ absl::StatusOr<Group> Mover::Start(std::span<const MovePlan> plans) {
   RETURN_IF_ERROR(job_.CheckCancelled());
   if (plans.empty()) {
     return Group();
+  }
+  if (plans[0].direction != Direction::kRestore) {
+    // Begin decides, but a frozen project's root should not even be claimed.
+    ASSIGN_OR_RETURN(const ProjectState state, project_.journal().Get([&](Database& db) {
+      return ReadProject(db, project_.name());
+    }));
+    RETURN_IF_ERROR(RequireUnfrozen(project_.name(), state));
   }
   RETURN_IF_ERROR(project_.Claim(plans[0].target_shard));
   RETURN_IF_ERROR(project_.Claim(""));

@@ -73,6 +73,17 @@ absl::Status Project::Claim(const std::string& shard) {
   return journal().Write([&](Database& db) { return Bind(db, {name(), shard}, info); });
 }
 
+absl::Status Project::Detach() {
+  const absl::MutexLock lock(&claim_mutex_);
+  // The root first has its say, in case it holds sessions that this journal does not know.
+  RETURN_IF_ERROR(root_->Describe({.journal_id = journal().id()}).status());
+  RETURN_IF_ERROR(journal().Write([&](Database& db) {
+    RETURN_IF_ERROR(UnbindRoot(db, name()));
+    return Freeze(db, name(), "detached");
+  }));
+  return root_->Detach({.journal_id = journal().id()});
+}
+
 absl::StatusOr<BatchResult> Project::Call(const std::string& shard, Store::Step step, Batch batch,
                                           const Progress& progress) {
   ASSIGN_OR_RETURN(Store* const called, store(shard));

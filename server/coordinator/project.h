@@ -38,6 +38,10 @@ class Project {
   // Before a store's first migration. Harmless after it.
   absl::Status Claim(const std::string& shard);
 
+  // Removes coldshard's objects from the root, and freezes the project so that they stay away.
+  // STILL_ARCHIVED while any session is archived or moving.
+  absl::Status Detach();
+
   // Runs one step on `shard`, and keeps the revision that it reports.
   absl::StatusOr<BatchResult> Call(const std::string& shard, Store::Step step, Batch batch,
                                    const Progress& progress);

@@ -153,7 +153,7 @@ absl::StatusOr<ChunkDecoder::Rows> ChunkDecoder::Decode(const Chunk& chunk,
     encoded_layout_ = encoded_layout;
   }
   RETURN_IF_ERROR(Inflate(chunk.data));
-  Rows rows{.layout = layout_, .first_row = chunk.first_row};
+  Rows rows{.layout = layout_, .first_row = chunk.first_row, .end_row = chunk.end_row()};
   int64_t row_count = 0;
   size_t room_bytes = kMaxPlainBytes;
   for (ByteReader in(plain_); !in.empty();) {

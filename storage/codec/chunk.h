@@ -55,7 +55,10 @@ class ChunkDecoder {
   struct Rows {
     std::shared_ptr<const Layout> layout;
     int64_t first_row = 0;
+    int64_t end_row = 0;
     std::vector<RowRun> runs;
+
+    bool Holds(int64_t row) const { return row >= first_row && row < end_row; }
   };
 
   ChunkDecoder();

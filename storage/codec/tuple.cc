@@ -45,7 +45,9 @@ std::vector<Value> Pick(const std::vector<Value>& values, const std::vector<size
   return picked;
 }
 
-Tuple::Tuple(std::initializer_list<Value> values) {
+Tuple::Tuple(std::initializer_list<Value> values) : Tuple(std::vector<Value>(values)) {}
+
+Tuple::Tuple(const std::vector<Value>& values) {
   for (const Value& value : values) {
     Append(value);
   }

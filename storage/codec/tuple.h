@@ -82,6 +82,7 @@ class Tuple {
  public:
   Tuple() = default;
   Tuple(std::initializer_list<Value> values);
+  explicit Tuple(const std::vector<Value>& values);
   explicit Tuple(std::string bytes) : bytes_(std::move(bytes)) {}
 
   void Append(const Value& value) { PutValue(value, bytes_); }

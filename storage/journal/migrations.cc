@@ -122,6 +122,10 @@ absl::StatusOr<std::vector<absl::StatusOr<Migration>>> Migrations::Begin(
   std::vector<absl::StatusOr<Migration>> begun;
   RETURN_IF_ERROR(db_.Write([&](Database& db) {
     ASSIGN_OR_RETURN(const ProjectState state, ReadProject(db, project));
+    ASSIGN_OR_RETURN(const Binding root, ReadBinding(db, {.project = project}));
+    if (root.store_id.empty()) {
+      return Error(Reason::kFrozen, "the project has just been detached or removed");
+    }
     for (const MovePlan& plan : plans) {
       if (plan.direction != Direction::kRestore) {
         RETURN_IF_ERROR(RequireUnfrozen(project, state));

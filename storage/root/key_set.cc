@@ -13,21 +13,25 @@ std::string TableName(const MovedTable& table) {
   return fmt::format("temp.coldshard_keys_{}", table.position);
 }
 
+absl::Status CreateTable(Database& db, const MovedTable& table) {
+  if (!table.info->without_rowid) {
+    return db.Script(fmt::format("CREATE TABLE {}(k1 INTEGER PRIMARY KEY)", TableName(table)));
+  }
+  const std::vector<IndexColumn>& key = table.row_key;
+  const std::string columns = JoinIndexed(key.size(), ", ", [&](size_t i) {
+    return fmt::format("k{} COLLATE {}", i + 1, Quote(key[i].collation));
+  });
+  return db.Script(fmt::format("CREATE TABLE {}({}, PRIMARY KEY ({})) WITHOUT ROWID",
+                               TableName(table), columns, KeyNames(key.size())));
+}
+
 }  // namespace
 
 absl::Status KeySet::CreateTables(Database& db, const RootSchema& schema) {
   for (const MovedTable& table : schema.tables) {
-    const std::vector<IndexColumn>& key = table.row_key;
-    const std::string columns = JoinIndexed(key.size(), ", ", [&](size_t i) {
-      return fmt::format("k{} COLLATE {}", i + 1, Quote(key[i].collation));
-    });
-    RETURN_IF_ERROR(
-        db.Script(table.info->without_rowid
-                      ? fmt::format("CREATE TABLE {}({}, PRIMARY KEY ({})) WITHOUT ROWID",
-                                    TableName(table), columns, KeyNames(key.size()))
-                      : fmt::format("CREATE TABLE {}(k1 INTEGER PRIMARY KEY)", TableName(table))));
+    RETURN_IF_ERROR(CreateTable(db, table));
   }
-  return absl::OkStatus();
+  return schema.anchor_table == nullptr ? absl::OkStatus() : CreateTable(db, *schema.anchor_table);
 }
 
 KeySet::KeySet(Database& db, const MovedTable& table)
@@ -42,6 +46,11 @@ absl::Status KeySet::Clear() { return db_.Sql("DELETE FROM " + name_).Run(); }
 absl::StatusOr<bool> KeySet::Add(std::string_view row_key) {
   ASSIGN_OR_RETURN(const int64_t added, db_.Sql(insert_, Spread(row_key)).Changes());
   return added > 0;
+}
+
+std::string KeySet::AddAll(std::string_view from) const {
+  return fmt::format("INSERT OR IGNORE INTO {} SELECT {} {}", name_,
+                     ColumnList("t", table_.row_key), from);
 }
 
 std::string KeySet::Contains(std::string_view alias) const {

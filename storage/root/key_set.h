@@ -9,7 +9,7 @@
 
 namespace coldshard {
 
-// A connection has one set for each moved table; this is a handle to it.
+// A connection has one set for each moved table and for the anchor; this is a handle to it.
 class KeySet {
  public:
   // Outside any transaction, once for each connection.
@@ -20,6 +20,9 @@ class KeySet {
   absl::Status Clear();
   // `row_key` is an encoded tuple of the table's row key. False if it was there already.
   absl::StatusOr<bool> Add(std::string_view row_key);
+
+  // SQL: adds the rows, as `t`, that `from` ("FROM ... WHERE ...") finds.
+  std::string AddAll(std::string_view from) const;
 
   // SQL: whether the row `alias` is in the set.
   std::string Contains(std::string_view alias) const;

@@ -56,6 +56,21 @@ Projection::Projection(const TableLayout& sealed, const MovedTable& today)
       homeless_.push_back(i);
     }
   }
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    if (sources_[i] && !today.info->columns[i].generated) {
+      inserted_columns_.push_back(i);
+    }
+  }
+}
+
+absl::Status Projection::Explain(const absl::Status& insert) const {
+  if (!Is(insert, Reason::kConstraintFailed)) {
+    return insert;
+  }
+  return Error(Reason::kSchemaMismatch,
+               fmt::format("today's {} refuses an archived row: {}", Printable(sealed_.name),
+                           MessageOf(insert)),
+               "give a new column a default, or loosen the constraint");
 }
 
 bool Projection::keeps_value(size_t position) const {

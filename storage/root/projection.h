@@ -24,6 +24,12 @@ class Projection {
   // Where today's column at `position` is in the copy. Nothing if it has been added since.
   std::optional<size_t> source(size_t position) const { return sources_[position]; }
 
+  // Today's columns that take a value from the copy, and are not generated.
+  const std::vector<size_t>& inserted_columns() const { return inserted_columns_; }
+
+  // Makes a constraint that an archived row fails into SCHEMA_MISMATCH. Other statuses pass.
+  absl::Status Explain(const absl::Status& insert) const;
+
   // Whether today's column would store that value unchanged.
   bool keeps_value(size_t position) const;
 
@@ -34,6 +40,7 @@ class Projection {
   const TableLayout& sealed_;
   const MovedTable& today_;
   std::vector<std::optional<size_t>> sources_;
+  std::vector<size_t> inserted_columns_;
   std::vector<size_t> homeless_;
 };
 

@@ -24,7 +24,8 @@ class TableRestore {
 
   absl::Status Insert(const Slice& slice, ConflictPolicy policy, Marker& marker) {
     const TableLayout& sealed = slice.layout();
-    RowInserter& inserter = inserters_.try_emplace(&sealed, root_, table_, sealed).first->second;
+    RowInserter& inserter =
+        inserters_.try_emplace(&sealed, root_.db(), root_.schema(), table_, sealed).first->second;
     ASSIGN_OR_RETURN(const std::vector<bool> was_void,
                      root_.markers().Voids(marker.generation, slice.first_row, slice.size));
     if (slice.first_row == marker.RowsOf(sealed.name).first) {

@@ -21,6 +21,11 @@ constexpr int64_t kArchived = Raw(MarkerState::kArchived);
 constexpr std::string_view kRemedy =
     "run `coldshard restore KEY` first, or write through the coldshard API";
 
+constexpr const char* kRequestTable = "coldshard_requests";
+constexpr std::string_view kRequestColumns =
+    "(id BLOB NOT NULL UNIQUE, digest BLOB NOT NULL, changed_rows INTEGER NOT NULL, at_ms INTEGER "
+    "NOT NULL)";
+
 class Objects {
  public:
   explicit Objects(const RootSchema& schema) : schema_(schema) {
@@ -77,6 +82,8 @@ class Objects {
         "ON coldshard_sessions(anchor_deleted_at_ms) WHERE anchor_deleted_at_ms NOTNULL");
     Add("index", "coldshard_sessions_by_key",
         fmt::format("ON coldshard_sessions({})", KeyNames(schema_.key.size())));
+    Add("table", kRequestTable, kRequestColumns);
+    Add("table", "coldshard_repairs", "(generation INTEGER PRIMARY KEY)");
     Add("table", "coldshard_voids",
         "(generation INTEGER, first_row INTEGER, end_row INTEGER NOT NULL, "
         "PRIMARY KEY (generation, first_row)) WITHOUT ROWID");
@@ -265,8 +272,17 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
       RETURN_IF_ERROR(db.Script(object.sql));
     }
   }
+  // Sessions up to this generation may have been written to while a fence was missing.
+  RETURN_IF_ERROR(db.Script(R"(DELETE FROM coldshard_repairs;
+      INSERT INTO coldshard_repairs SELECT coalesce(max(generation), 0) FROM coldshard_sessions)"));
   return db.Sql("UPDATE coldshard_sessions SET state = ? WHERE state = ?", kChanged, kLeaving)
       .Run();
+}
+
+absl::Status InstallRequestTable(Database& db, const RootSchema& schema) {
+  return FindNamed(schema.catalog.ours, kRequestTable) != nullptr
+             ? absl::OkStatus()
+             : db.Script(fmt::format("CREATE TABLE {} {}", Quote(kRequestTable), kRequestColumns));
 }
 
 absl::Status DropObjects(Database& db, const RootSchema& schema) {

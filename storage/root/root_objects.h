@@ -30,6 +30,10 @@ bool ObjectsAreIntact(const RootSchema& schema);
 // writes may have gone unseen. BAD_CONFIG if sessions are archived under a key of another shape.
 absl::Status InstallObjects(Database& db, const RootSchema& schema);
 
+// Inside a write transaction: makes the table of request ids, which even an unclaimed root needs
+// once it is written to through the API.
+absl::Status InstallRequestTable(Database& db, const RootSchema& schema);
+
 // Inside a write transaction: drops every coldshard_* object.
 absl::Status DropObjects(Database& db, const RootSchema& schema);
 

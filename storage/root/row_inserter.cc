@@ -10,9 +10,10 @@
 
 namespace coldshard {
 
-RowInserter::RowInserter(RootConnection& root, const MovedTable& table, const TableLayout& sealed)
-    : db_(root.db()),
-      schema_(root.schema()),
+RowInserter::RowInserter(Database& db, const RootSchema& schema, const MovedTable& table,
+                         const TableLayout& sealed)
+    : db_(db),
+      schema_(schema),
       table_(table),
       sealed_(sealed),
       projection_(sealed, table),
@@ -21,11 +22,8 @@ RowInserter::RowInserter(RootConnection& root, const MovedTable& table, const Ta
       owner_columns_(PositionsOf(*table.info, table.owner.columns)) {
   const TableInfo& info = *table.info;
   std::vector<std::string> names;
-  for (size_t i = 0; i < info.columns.size(); ++i) {
-    if (projection_.source(i) && !info.columns[i].generated) {
-      inserted_columns_.push_back(i);
-      names.push_back(info.columns[i].name);
-    }
+  for (const size_t column : projection_.inserted_columns()) {
+    names.push_back(info.columns[column].name);
   }
   if (hidden_rowid_) {
     names.push_back(table.row_key[0].name);
@@ -75,10 +73,7 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
     marker.last_rowid = sqlite3_last_insert_rowid(db_.handle());
     key = {Value::Integer(marker.last_rowid)};
   }
-  row_key_.clear();
-  for (const Value& value : key) {
-    PutValue(value, row_key_);
-  }
+  row_key_ = Tuple(key).bytes();
   ASSIGN_OR_RETURN(const bool stored, IsStored(by_row_key_, key));
   if (!stored) {
     return Error(Reason::kSchemaMismatch,
@@ -121,18 +116,13 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Place(std::optional<int64_t> rowi
 }
 
 absl::StatusOr<bool> RowInserter::TryInsert(std::optional<int64_t> rowid) {
-  const absl::Status status = db_.Sql(insert_, Pick(row_, inserted_columns_), rowid).Run();
+  const absl::Status status =
+      db_.Sql(insert_, Pick(row_, projection_.inserted_columns()), rowid).Run();
   if (Is(status, Reason::kAlreadyExists)) {
     clash_ = MessageOf(status);
     return false;
   }
-  if (Is(status, Reason::kConstraintFailed)) {
-    return Error(Reason::kSchemaMismatch,
-                 fmt::format("today's {} refuses an archived row: {}", Printable(sealed_.name),
-                             MessageOf(status)),
-                 "give a new column a default, or loosen the constraint");
-  }
-  RETURN_IF_ERROR(status);
+  RETURN_IF_ERROR(projection_.Explain(status));
   return true;
 }
 
@@ -140,7 +130,7 @@ absl::StatusOr<bool> RowInserter::IsStored(const std::string& select,
                                            const std::vector<Value>& key) {
   ASSIGN_OR_RETURN(
       const std::optional<bool> same, db_.Sql(select, key).First([&](const Row& stored) {
-        return std::ranges::all_of(inserted_columns_, [&](size_t i) {
+        return std::ranges::all_of(projection_.inserted_columns(), [&](size_t i) {
           const Value value = stored[static_cast<int>(i)];
           // A column whose type has changed converts a value, as the application's own rebuild did.
           return value == row_[i] || (!projection_.keeps_value(i) && value.type != row_[i].type &&
@@ -193,10 +183,7 @@ absl::StatusOr<bool> RowInserter::HasOwnParent(const Marker& marker) {
 }
 
 absl::Status RowInserter::Conflict(std::string_view what) const {
-  Tuple key;
-  for (const Value& value : Pick(row_, primary_key_)) {
-    key.Append(value);
-  }
+  const Tuple key(Pick(row_, primary_key_));
   return Error(Reason::kRestoreConflict,
                fmt::format("cannot restore {} of {}: {}",
                            key.empty() ? "a row" : "the row with key " + key.ToString(),

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "storage/root/markers.h"
 #include "storage/root/projection.h"
-#include "storage/root/root_connection.h"
 #include "storage/store.h"
 
 namespace coldshard {
@@ -21,7 +21,9 @@ class RowInserter {
     kLeftOut,       // By ConflictPolicy::kKeepRoot.
   };
 
-  RowInserter(RootConnection& root, const MovedTable& table, const TableLayout& sealed);
+  // `db` is a root, or another database that has its tables.
+  RowInserter(Database& db, const RootSchema& schema, const MovedTable& table,
+              const TableLayout& sealed);
 
   // `content` and `side` are a row of the copy. Reads and advances `marker.last_rowid`.
   // RESTORE_CONFLICT or SCHEMA_MISMATCH if it cannot go in; the transaction must then roll back.
@@ -47,7 +49,6 @@ class RowInserter {
   const Projection projection_;
   const bool hidden_rowid_;
 
-  std::vector<size_t> inserted_columns_;
   std::vector<size_t> primary_key_;
   std::vector<size_t> owner_columns_;
   std::string insert_;

@@ -316,6 +316,13 @@ absl::StatusOr<std::shared_ptr<const RootSchema>> ResolveSchema(Database& db,
   ASSIGN_OR_RETURN(schema->catalog, ReadCatalog(db));
   RETURN_IF_ERROR(AddSessions(db, spec, *schema));
   RETURN_IF_ERROR(AddTables(spec, *schema));
+  if (const TableInfo* anchor = schema->anchor; anchor != nullptr) {
+    schema->anchor_table = std::make_unique<MovedTable>(
+        MovedTable{.position = schema->tables.size(),
+                   .info = anchor,
+                   .owner = MakeLink(*anchor, schema->key, schema->key),
+                   .row_key = RowKeyOf(*anchor)});
+  }
   AddReferences(*schema);
   RETURN_IF_ERROR(PlanFullTextUpkeep(db, spec, *schema));
   for (const MovedTable& table : schema->tables) {

@@ -72,6 +72,8 @@ struct RootSchema {
   Catalog catalog;
 
   const TableInfo* anchor = nullptr;  // Null if sessions come from a query.
+  // The anchor, described as if it moved, for the calls that read and write it. Null likewise.
+  std::unique_ptr<MovedTable> anchor_table;
   std::vector<ColumnInfo> key;
   // A SELECT of the key columns and `coldshard_finished_at_ms`, a row a session.
   std::string sessions_sql;

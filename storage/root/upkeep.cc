@@ -149,17 +149,15 @@ absl::StatusOr<Compaction> CompactRoot(RootFile& file, const Binding& binding, b
 }
 
 absl::Status DetachRoot(RootFile& file, const Binding& binding) {
-  // The root need not be the one that the journal knew: with no marker, nothing is at stake.
-  return file.Write(
-      {.journal_id = binding.journal_id}, Durability::kPowerLoss, [](RootConnection& root) {
-        ASSIGN_OR_RETURN(const std::vector<Marker> markers, root.markers().List(Generation{}, 1));
-        if (!markers.empty()) {
-          return Error(Reason::kStillArchived,
-                       fmt::format("session {} is archived or moving", markers[0].key.ToString()),
-                       "coldshard restore --all");
-        }
-        return DropObjects(root.db(), root.schema());
-      });
+  return file.Write(binding, Durability::kPowerLoss, [](RootConnection& root) {
+    ASSIGN_OR_RETURN(const std::vector<Marker> markers, root.markers().List(Generation{}, 1));
+    if (!markers.empty()) {
+      return Error(Reason::kStillArchived,
+                   fmt::format("session {} is archived or moving", markers[0].key.ToString()),
+                   "coldshard restore --all");
+    }
+    return DropObjects(root.db(), root.schema());
+  });
 }
 
 }  // namespace coldshard

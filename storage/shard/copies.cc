@@ -35,6 +35,17 @@ absl::StatusOr<std::optional<Manifest>> Copies::Find(CopyId id) {
       .First(ReadManifest);
 }
 
+absl::StatusOr<CopyId> Copies::FindGeneration(Generation generation) {
+  ASSIGN_OR_RETURN(const int64_t id,
+                   db_.Sql("SELECT max(id) FROM copies WHERE generation = ? AND state >= ?",
+                           generation, CopyState::kSealed)
+                       .Int());
+  if (id == 0) {
+    return Error(Reason::kLocationChanged, "the session is not on this shard");
+  }
+  return CopyId{id};
+}
+
 absl::StatusOr<Manifest> Copies::FindSealed(CopyId id, const SessionKey& key,
                                             Generation generation) {
   ASSIGN_OR_RETURN(std::optional<Manifest> manifest, Find(id));

@@ -41,6 +41,9 @@ class Copies {
 
   absl::StatusOr<std::optional<Manifest>> Find(CopyId id);
 
+  // The newest sealed copy of `generation`. LOCATION_CHANGED if there is none.
+  absl::StatusOr<CopyId> FindGeneration(Generation generation);
+
   // DAMAGED unless it is here, sealed, and a copy of this generation of this session.
   absl::StatusOr<Manifest> FindSealed(CopyId id, const SessionKey& key, Generation generation);
 

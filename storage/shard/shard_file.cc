@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS copies(
   hash BLOB,
   leaving_by INTEGER,
   superseded_at_ms INTEGER);
+CREATE INDEX IF NOT EXISTS copies_by_generation ON copies(generation);
 CREATE TABLE IF NOT EXISTS chunks(
   id INTEGER PRIMARY KEY,
   copy INTEGER NOT NULL,

@@ -299,6 +299,9 @@ class ShardStore final : public Store {
     Manifest copy;
     RETURN_IF_ERROR(file_.Read([&](Database& db) {
       RETURN_IF_ERROR(ShardLedger(db).Read().status());
+      if (id == CopyId{}) {
+        ASSIGN_OR_RETURN(id, Copies(db).FindGeneration(generation));
+      }
       ASSIGN_OR_RETURN(copy, Naming(id, key, Copies(db).FindSealed(id, key, generation)));
       return absl::OkStatus();
     }));

@@ -1,0 +1,16 @@
+add_library(coldshard_rpc
+  admin_replies.cc
+  admin_service.cc
+  convert.cc
+  projects.cc
+  remote_store.cc
+  root_sessions.cc
+  session_service.cc
+  storage_node.cc
+  storage_service.cc
+  topology.cc)
+coldshard_target(coldshard_rpc WIRING)
+target_link_libraries(coldshard_rpc
+  PUBLIC coldshard_coordinator coldshard_config coldshard_client coldshard_storage_proto)
+# Every file here includes gRPC's headers, which take longer to parse than the file does.
+set_target_properties(coldshard_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)

@@ -1,0 +1,88 @@
+#include "server/rpc/admin_replies.h"
+
+#include <algorithm>
+
+#include "client/wire.h"
+#include "server/rpc/convert.h"
+
+namespace coldshard {
+
+void ToProto(const Migration& migration, v1::Migration& out) {
+  out.set_id(Raw(migration.id));
+  ToProto(migration.plan.key, *out.mutable_key());
+  out.set_direction(static_cast<v1::Direction>(migration.plan.direction));
+  out.set_state(static_cast<v1::MigrationState>(migration.state));
+  out.set_source_shard(migration.source_shard);
+  out.set_target_shard(migration.plan.target_shard);
+  out.set_epoch(Raw(migration.epoch));
+  out.set_owner(migration.owner);
+  out.set_attempts(static_cast<int32_t>(migration.attempts));
+  out.set_rows(migration.stats.rows);
+  out.set_error(AsProtoString(migration.error));
+  out.set_outcome(migration.outcome);
+  out.set_created_at_ms(migration.created_at_ms);
+  out.set_updated_at_ms(migration.updated_at_ms);
+}
+
+void ToProto(const ProjectReport& report, v1::GetStatusResponse& out) {
+  if (report.root.ok()) {
+    ToProto(report.root->space, *out.mutable_root());
+    out.set_anchorless_sessions(report.root->anchorless_sessions);
+  } else {
+    ToProto(report.root.status(), *out.mutable_root_failure());
+  }
+  for (const auto& [name, shard] : report.shards) {
+    v1::ShardStatus& status = *out.add_shards();
+    status.set_name(name);
+    status.set_sessions(shard.totals.sessions);
+    if (shard.info.ok()) {
+      ToProto(shard.info->space, *status.mutable_space());
+    } else {
+      ToProto(shard.info.status(), *status.mutable_failure());
+    }
+  }
+  out.set_archived_sessions(report.archived.sessions);
+  out.set_archived_rows(report.archived.stats.rows);
+  out.set_archived_bytes(report.archived.stats.bytes);
+  out.set_stored_bytes(report.archived.stats.stored_bytes);
+  out.set_backlog_sessions(report.backlog.sessions);
+  out.set_backlog_rows(report.backlog.rows);
+  out.set_drained_rows(report.flow.drained_rows);
+  out.set_inflow_rows(report.flow.inflow_rows);
+  for (const auto& [state, count] : report.open_migrations) {
+    (*out.mutable_open_migrations())[std::string(NameOf(state))] = count;
+  }
+  out.set_frozen(report.frozen_reason.has_value());
+  out.set_frozen_reason(report.frozen_reason.value_or(""));
+  out.set_breaker_open(report.breaker_open);
+}
+
+void ToProto(const Tally& tally, v1::Progress& out) {
+  out.set_sessions(tally.sessions);
+  out.set_rows(static_cast<int64_t>(tally.rows_done));
+  out.set_bytes(static_cast<int64_t>(tally.bytes_done));
+  out.set_total_rows(std::max(tally.rows_expected, out.rows()));
+}
+
+void ToProto(const Tally& tally, v1::Summary& out) {
+  out.set_sessions(tally.sessions);
+  out.set_rows(tally.moved.rows);
+  out.set_bytes(tally.moved.bytes);
+  out.set_stored_bytes(tally.moved.stored_bytes);
+  out.set_blocked_sessions(tally.blocked_sessions);
+  out.set_failed_sessions(tally.failed_sessions);
+  out.set_backlog_sessions(tally.backlog.sessions);
+  out.set_backlog_rows(tally.backlog.rows);
+  out.set_stopped_by(tally.stopped_by);
+}
+
+void ToProto(const SessionKey& key, int64_t rows, const absl::Status& status,
+             v1::SessionReport& out) {
+  ToProto(key, *out.mutable_key());
+  out.set_rows(rows);
+  if (!status.ok()) {
+    ToProto(status, *out.mutable_failure());
+  }
+}
+
+}  // namespace coldshard

@@ -1,0 +1,285 @@
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "coldshard/v1/admin.grpc.pb.h"
+#include "server/coordinator/forecast.h"
+#include "server/coordinator/moves.h"
+#include "server/coordinator/sweeper.h"
+#include "server/coordinator/verify.h"
+#include "server/log.h"
+#include "server/rpc/admin_replies.h"
+#include "server/rpc/convert.h"
+#include "server/rpc/handler.h"
+#include "server/rpc/projects.h"
+#include "server/rpc/services.h"
+#include "storage/codec/token.h"
+#include "storage/journal/projects.h"
+
+namespace coldshard {
+namespace {
+
+constexpr int kMostBlockedListed = 100;
+constexpr size_t kMostReasonBytes = 1000;
+
+absl::Status CheckReason(const std::string& reason) {
+  return reason.size() <= kMostReasonBytes
+             ? absl::OkStatus()
+             : Error(Reason::kLimitExceeded, "a reason takes at most 1000 bytes");
+}
+
+absl::Status Check(Project& project, Job::Listener listener, v1::CheckResponse& response) {
+  ASSIGN_OR_RETURN(const StoreInfo root, project.Describe(""));
+  ToProto(root.space, *response.mutable_root());
+  ASSIGN_OR_RETURN(const Binding binding, project.binding());
+  ASSIGN_OR_RETURN(const Checkup checkup, project.root().Check(binding));
+  for (const Finding& finding : checkup.findings) {
+    ToProto(finding, *response.add_findings());
+  }
+  if (std::ranges::any_of(checkup.findings, &Finding::blocker)) {
+    return absl::OkStatus();
+  }
+  listener.on_session = [&](const SessionKey& key, int64_t rows, const absl::Status& status) {
+    if (!status.ok() && response.blocked_size() < kMostBlockedListed) {
+      ToProto(key, rows, status, *response.add_blocked());
+    }
+  };
+  Job job(std::move(listener));
+  RETURN_IF_ERROR(ForecastAll(project, job));
+  const Tally tally = job.tally();
+  response.set_sessions(tally.sessions);
+  response.set_rows(tally.moved.rows);
+  response.set_blocked_sessions(tally.blocked_sessions);
+  response.set_freed_bytes(
+      std::min(tally.moved.rows * checkup.bytes_per_row, root.space.live_bytes));
+  return absl::OkStatus();
+}
+
+class AdminService final : public v1::AdminService::Service {
+ public:
+  explicit AdminService(Projects& projects) : projects_(projects) {}
+
+  grpc::Status Sweep(grpc::ServerContext* context, const v1::SweepRequest* request,
+                     grpc::ServerWriter<v1::SweepResponse>* writer) override {
+    return RunJob(context, request->project(), writer, [&](Project& project, Job& job) {
+      if (request->dry_run()) {
+        return DryRun(project, job, request->until_drained());
+      }
+      Sweeper sweeper(project);
+      return request->until_drained() ? sweeper.Drain(job) : sweeper.Tick(job);
+    });
+  }
+
+  grpc::Status Archive(grpc::ServerContext* context, const v1::ArchiveRequest* request,
+                       grpc::ServerWriter<v1::ArchiveResponse>* writer) override {
+    return RunJob(context, request->project(), writer, [&](Project& project, Job& job) {
+      ASSIGN_OR_RETURN(const SessionKey key, project.Resolve(FromProto(request->key())));
+      return coldshard::Archive(project, job, key, request->force());
+    });
+  }
+
+  grpc::Status Restore(grpc::ServerContext* context, const v1::RestoreRequest* request,
+                       grpc::ServerWriter<v1::RestoreResponse>* writer) override {
+    return RunJob(context, request->project(), writer, [&](Project& project, Job& job) {
+      ASSIGN_OR_RETURN(const ConflictPolicy on_conflict, FromProto(request->on_conflict()));
+      if (request->all()) {
+        return RestoreAll(project, job, on_conflict);
+      }
+      ASSIGN_OR_RETURN(const SessionKey key, project.Resolve(FromProto(request->key())));
+      return coldshard::Restore(project, job, key, on_conflict);
+    });
+  }
+
+  grpc::Status Rehome(grpc::ServerContext* context, const v1::RehomeRequest* request,
+                      grpc::ServerWriter<v1::RehomeResponse>* writer) override {
+    return RunJob(context, request->project(), writer, [&](Project& project, Job& job) {
+      ASSIGN_OR_RETURN(const SessionKey key, project.Resolve(FromProto(request->key())));
+      return coldshard::Rehome(project, job, key, request->shard());
+    });
+  }
+
+  grpc::Status Verify(grpc::ServerContext* context, const v1::VerifyRequest* request,
+                      grpc::ServerWriter<v1::VerifyResponse>* writer) override {
+    return RunJob(context, request->project(), writer, VerifyArchive);
+  }
+
+  grpc::Status Abandon(grpc::ServerContext* context, const v1::AbandonRequest* request,
+                       v1::AbandonResponse* response) override {
+    return Handle(context, [&] {
+      if (absl::StripAsciiWhitespace(request->reason()).empty()) {
+        return Error(Reason::kBadRequest, "abandoning a migration needs a reason",
+                     "add --reason TEXT");
+      }
+      RETURN_IF_ERROR(CheckReason(request->reason()));
+      const MigrationId id{request->migration_id()};
+      ASSIGN_OR_RETURN(Migration migration, projects_.context().migrations.Get(id));
+      ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(migration.project));
+      Job job(ListenTo(context));
+      ASSIGN_OR_RETURN(migration, coldshard::Abandon(*served.project, job, id, request->reason()));
+      ToProto(migration, *response->mutable_migration());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Freeze(grpc::ServerContext* context, const v1::FreezeRequest* request,
+                      v1::FreezeResponse* /*response*/) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      RETURN_IF_ERROR(CheckReason(request->reason()));
+      Log(LogLevel::kInfo, "freeze", {{"project", project.name()}, {"reason", request->reason()}});
+      return project.journal().Write(
+          [&](Database& db) { return coldshard::Freeze(db, project.name(), request->reason()); });
+    });
+  }
+
+  grpc::Status Unfreeze(grpc::ServerContext* context, const v1::UnfreezeRequest* request,
+                        v1::UnfreezeResponse* /*response*/) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      Log(LogLevel::kInfo, "unfreeze", {{"project", project.name()}});
+      return project.journal().Write(
+          [&](Database& db) { return coldshard::Unfreeze(db, project.name()); });
+    });
+  }
+
+  grpc::Status GetStatus(grpc::ServerContext* context, const v1::GetStatusRequest* request,
+                         v1::GetStatusResponse* response) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      ASSIGN_OR_RETURN(const ProjectReport report, ReportOn(project));
+      if (Is(report.root.status(), Reason::kBadConfig)) {
+        return report.root.status();
+      }
+      response->set_project(project.name());
+      ToProto(report, *response);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListMigrations(grpc::ServerContext* context,
+                              const v1::ListMigrationsRequest* request,
+                              v1::ListMigrationsResponse* response) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      const Tuple scope{Value::Text(project.name()),
+                        Value::Integer(request->include_closed() ? 1 : 0)};
+      ASSIGN_OR_RETURN(const int64_t size, PageSize(request->page_size()));
+      ASSIGN_OR_RETURN(const Tuple position, OpenToken(scope, request->page_token(), 1));
+      const MigrationId before{position.empty() ? INT64_MAX : position.values()[0].integer};
+      ASSIGN_OR_RETURN(std::vector<Migration> page,
+                       project.context().migrations.List(project.name(), request->include_closed(),
+                                                         before, size + 1));
+      if (std::ssize(page) > size) {
+        page.pop_back();
+        response->set_next_page_token(MakeToken(scope, {Value::Integer(Raw(page.back().id))}));
+      }
+      for (const Migration& migration : page) {
+        ToProto(migration, *response->add_migrations());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Check(grpc::ServerContext* context, const v1::CheckRequest* request,
+                     v1::CheckResponse* response) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      return coldshard::Check(project, ListenTo(context), *response);
+    });
+  }
+
+  grpc::Status Compact(grpc::ServerContext* context, const v1::CompactRequest* request,
+                       v1::CompactResponse* response) override {
+    return OnProject(context, request->project(), [&](Project& project) {
+      RETURN_IF_ERROR(project.Describe("").status());
+      ASSIGN_OR_RETURN(const Binding binding, project.binding());
+      ASSIGN_OR_RETURN(const Compaction compaction,
+                       project.root().Compact(binding, request->dry_run()));
+      ToProto(compaction, *response);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Detach(grpc::ServerContext* context, const v1::DetachRequest* request,
+                      v1::DetachResponse* /*response*/) override {
+    return OnProject(context, request->project(),
+                     [&](Project& project) { return project.Detach(); });
+  }
+
+  grpc::Status AddProject(grpc::ServerContext* context, const v1::AddProjectRequest* request,
+                          v1::AddProjectResponse* response) override {
+    return Handle(context, [&] {
+      ASSIGN_OR_RETURN(*response->mutable_name(), projects_.Add(request->config_toml()));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RemoveProject(grpc::ServerContext* context, const v1::RemoveProjectRequest* request,
+                             v1::RemoveProjectResponse* /*response*/) override {
+    return Handle(context, [&] { return projects_.Remove(request->project()); });
+  }
+
+  grpc::Status ListProjects(grpc::ServerContext* /*context*/,
+                            const v1::ListProjectsRequest* /*request*/,
+                            v1::ListProjectsResponse* response) override {
+    for (const std::shared_ptr<Project>& project : projects_.All()) {
+      response->add_names(project->name());
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  using JobBody = absl::FunctionRef<absl::Status(Project&, Job&)>;
+
+  static Job::Listener ListenTo(grpc::ServerContext* context) {
+    return {.cancelled = [context] { return context->IsCancelled(); }};
+  }
+
+  grpc::Status OnProject(grpc::ServerContext* context, const std::string& name,
+                         absl::FunctionRef<absl::Status(Project&)> body) {
+    return Handle(context, [&] {
+      ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(name));
+      return body(*served.project);
+    });
+  }
+
+  template <typename Response>
+  grpc::Status RunJob(grpc::ServerContext* context, const std::string& project,
+                      grpc::ServerWriter<Response>* writer, JobBody body) {
+    return StreamJob(context, project, body, [&](const v1::Update& update) {
+      Response response;
+      *response.mutable_update() = update;
+      writer->Write(response);  // If the caller has gone, the job finds out by itself.
+    });
+  }
+
+  grpc::Status StreamJob(grpc::ServerContext* context, const std::string& name, JobBody body,
+                         absl::FunctionRef<void(const v1::Update&)> send) {
+    const absl::Time start = absl::Now();
+    Job::Listener listener = ListenTo(context);
+    listener.on_progress = [&](const Tally& tally) {
+      v1::Update update;
+      ToProto(tally, *update.mutable_progress());
+      send(update);
+    };
+    listener.on_session = [&](const SessionKey& key, int64_t rows, const absl::Status& status) {
+      v1::Update update;
+      ToProto(key, rows, status, *update.mutable_session());
+      send(update);
+    };
+    return OnProject(context, name, [&](Project& project) {
+      Job job(listener);
+      RETURN_IF_ERROR(body(project, job));
+      v1::Update update;
+      ToProto(job.tally(), *update.mutable_summary());
+      update.mutable_summary()->set_elapsed_ms(absl::ToInt64Milliseconds(absl::Now() - start));
+      send(update);
+      return absl::OkStatus();
+    });
+  }
+
+  Projects& projects_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAdminService(Projects& projects) {
+  return std::make_unique<AdminService>(projects);
+}
+
+}  // namespace coldshard

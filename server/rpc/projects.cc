@@ -1,0 +1,168 @@
+#include "server/rpc/projects.h"
+
+#include <fmt/core.h>
+
+#include <system_error>
+#include <utility>
+
+#include "base/text.h"
+#include "server/log.h"
+#include "server/rpc/calls.h"
+#include "storage/journal/projects.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+namespace {
+
+void CloseRoot(const StoreEndpoint& root) {
+  grpc::ClientContext context;
+  v1::StorageServiceCloseRequest request;
+  // A node that cannot be reached has nothing open.
+  CallStore(context, root, &v1::StorageService::Stub::Close, {}, request).IgnoreError();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Projects>> Projects::Load(Context& context, Topology& topology) {
+  std::unique_ptr<Projects> projects(new Projects(context, topology));
+  for (const ProjectConfig& config : topology.config().projects) {
+    ASSIGN_OR_RETURN(Entry entry, projects->Connect({.config = config}));
+    projects->Insert(std::move(entry));
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> texts, context.journal.Get(ListDefinitions));
+  for (const std::string& text : texts) {
+    const absl::Status status = [&] {
+      ASSIGN_OR_RETURN(const ProjectConfig config, ParseAddedProject(text, topology.config()));
+      RETURN_IF_ERROR(projects->CheckUnique(config.spec));
+      ASSIGN_OR_RETURN(Entry entry, projects->Connect({config, text}));
+      projects->Insert(std::move(entry));
+      return absl::OkStatus();
+    }();
+    // One caller's project must not keep the others from being served.
+    if (!status.ok()) {
+      Log(LogLevel::kError, "added_project_not_served", {{"error", MessageOf(status)}});
+    }
+  }
+  return projects;
+}
+
+absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& definition) {
+  ASSIGN_OR_RETURN(const StoreEndpoint root, topology_.Endpoint(definition, ""));
+  ASSIGN_OR_RETURN(Project::Shards shards, topology_.ConnectShards(definition));
+  return Entry{{std::make_shared<Project>(context_, definition.config.sweep, MakeRemoteStore(root),
+                                          std::move(shards)),
+                root},
+               definition.config.spec.root};
+}
+
+void Projects::Insert(Entry entry) {
+  const std::shared_ptr<Project> project = entry.served.project;
+  const absl::MutexLock lock(&mutex_);
+  if (sweeping_ && project->sweep_options().automatic) {
+    entry.sweep = std::make_shared<BackgroundSweep>(project);
+  }
+  entries_[project->name()] = std::move(entry);
+}
+
+void Projects::StartSweeping() {
+  std::map<std::string, Entry> entries;
+  {
+    const absl::MutexLock lock(&mutex_);
+    sweeping_ = true;
+    entries = entries_;
+  }
+  for (auto& [name, entry] : entries) {
+    Insert(std::move(entry));
+  }
+}
+
+void Projects::StopSweeping() {
+  std::vector<std::shared_ptr<BackgroundSweep>> sweeps;  // Stopped once the lock is released.
+  const absl::MutexLock lock(&mutex_);
+  sweeping_ = false;
+  for (auto& [name, entry] : entries_) {
+    sweeps.push_back(std::move(entry.sweep));
+  }
+}
+
+absl::StatusOr<ServedProject> Projects::Find(const std::string& name) {
+  const absl::MutexLock lock(&mutex_);
+  const auto found = name.empty() && entries_.size() == 1 ? entries_.begin() : entries_.find(name);
+  if (found != entries_.end()) {
+    return found->second.served;
+  }
+  if (entries_.empty()) {
+    return Error(Reason::kProjectNotFound, "there are no projects",
+                 "add one to the config, or run `coldshard init DB`");
+  }
+  const std::string remedy = "use --project with one of: " +
+                             Join(entries_, ", ", [](const auto& each) { return each.first; });
+  return name.empty() ? Error(Reason::kBadRequest, "there are several projects", remedy)
+                      : Error(Reason::kProjectNotFound,
+                              "there is no project " + Printable(name.substr(0, 200)), remedy);
+}
+
+std::vector<std::shared_ptr<Project>> Projects::All() {
+  std::vector<std::shared_ptr<Project>> all;
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, entry] : entries_) {
+    all.push_back(entry.served.project);
+  }
+  return all;
+}
+
+absl::Status Projects::CheckUnique(const ProjectSpec& spec) {
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, entry] : entries_) {
+    std::error_code unknown;
+    if (SameName(name, spec.name) || entry.root == spec.root ||
+        std::filesystem::equivalent(entry.root, spec.root, unknown)) {
+      return Error(Reason::kAlreadyExists,
+                   fmt::format("project {} already has that name or that root", name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> Projects::Add(const std::string& text) {
+  const absl::MutexLock change(&change_mutex_);
+  ASSIGN_OR_RETURN(const ProjectConfig config, ParseAddedProject(text, topology_.config()));
+  RETURN_IF_ERROR(CheckUnique(config.spec));
+  ASSIGN_OR_RETURN(Entry entry, Connect({config, text}));
+  absl::Status status = entry.served.project->Describe("").status();
+  if (status.ok()) {
+    status =
+        context_.journal.Write([&](Database& db) { return Define(db, config.spec.name, text); });
+  }
+  if (!status.ok()) {
+    CloseRoot(entry.served.root);
+    return status;
+  }
+  Insert(std::move(entry));
+  Log(LogLevel::kInfo, "project_added", {{"project", config.spec.name}});
+  return config.spec.name;
+}
+
+absl::Status Projects::Remove(const std::string& name) {
+  const absl::MutexLock change(&change_mutex_);
+  ASSIGN_OR_RETURN(const ServedProject served, Find(name));
+  if (served.root.definition.empty()) {
+    return Error(Reason::kBadRequest,
+                 fmt::format("project {} is in the config file", served.project->name()),
+                 "take it out of that file, and restart the service");
+  }
+  // The journal refuses while anything is at stake, and no move can begin once the root is unbound.
+  RETURN_IF_ERROR(
+      context_.journal.Write([&](Database& db) { return Undefine(db, served.project->name()); }));
+  std::map<std::string, Entry>::node_type removed;
+  {
+    const absl::MutexLock lock(&mutex_);
+    removed = entries_.extract(served.project->name());
+  }
+  removed = {};
+  CloseRoot(served.root);
+  Log(LogLevel::kInfo, "project_removed", {{"project", served.project->name()}});
+  return absl::OkStatus();
+}
+
+}  // namespace coldshard

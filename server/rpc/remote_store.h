@@ -1,0 +1,24 @@
+// A store, reached through the storage API.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "coldshard/v1/storage.grpc.pb.h"
+#include "storage/root.h"
+
+namespace coldshard {
+
+// Where one store is, and what to call it there.
+struct StoreEndpoint {
+  std::shared_ptr<v1::StorageService::Stub> stub;
+  StoreName name;
+  std::string definition;
+
+  void Address(const Binding& binding, v1::StoreRef& out) const;
+};
+
+// For a shard, only the methods of Store succeed.
+std::shared_ptr<Root> MakeRemoteStore(StoreEndpoint endpoint);
+
+}  // namespace coldshard

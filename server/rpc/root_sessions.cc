@@ -1,0 +1,120 @@
+#include "server/rpc/root_sessions.h"
+
+#include <fstream>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/files.h"
+#include "server/rpc/convert.h"
+#include "storage/sessions/export.h"
+#include "storage/sessions/session_list.h"
+#include "storage/sessions/session_reader.h"
+
+namespace coldshard {
+namespace {
+
+constexpr size_t kExportPieceBytes = kMiB;
+
+ColumnValues FromProto(const google::protobuf::Map<std::string, v1::Value>& columns) {
+  ColumnValues values;
+  for (const auto& column : columns) {
+    values[column.first] = {coldshard::FromProto(column.second)};
+  }
+  return values;
+}
+
+}  // namespace
+
+absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest& request,
+                      v1::StorageServiceReadRowsResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
+  const v1::ReadRowsRequest& read = request.read();
+  ASSIGN_OR_RETURN(const ReadResult result,
+                   ReadSession(*root->file, root->archive, BindingOf(request.store()),
+                               {FromProto(read.key()), read.table(), read.newest_first(),
+                                read.page_size(), read.page_token(), request.likely_shard()}));
+  response.set_next_table(AsProtoString(result.next_table));
+  response.mutable_page()->set_next_page_token(result.next_page_token);
+  v1::RowPage& page = *response.mutable_page()->mutable_page();
+  page.set_table(AsProtoString(result.table));
+  for (const std::string& column : result.columns) {
+    page.add_columns(AsProtoString(column));
+  }
+  for (const std::string& tuple : result.rows) {
+    v1::Row& row = *page.add_rows();
+    for (ByteReader in(tuple); !in.empty();) {
+      ToProto(ReadValue(in), *row.add_values());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSessionsRequest& request,
+                          v1::ListSessionsResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
+  ASSIGN_OR_RETURN(const SessionList list,
+                   root->file->Get(BindingOf(request.store()), [&](RootConnection& connection) {
+                     return ListSessions(connection, request.list().page_size(),
+                                         request.list().page_token());
+                   }));
+  response.set_next_page_token(list.next_page_token);
+  for (const SessionList::Entry& entry : list.sessions) {
+    v1::Session& session = *response.add_sessions();
+    ToProto(entry.key, *session.mutable_key());
+    session.set_tier(entry.archived ? v1::TIER_ARCHIVE : v1::TIER_ROOT);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteRequest& request,
+                          const IsCancelled& cancelled, v1::WriteResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
+  SessionWrite write{.key = FromProto(request.write().key()),
+                     .request_id = request.write().request_id(),
+                     .delete_session = request.delete_session(),
+                     .cancelled = cancelled};
+  for (const v1::Mutation& mutation : request.write().mutations()) {
+    write.mutations.push_back({static_cast<Operation>(mutation.operation()), mutation.table(),
+                               FromProto(mutation.values()), FromProto(mutation.where())});
+  }
+  ASSIGN_OR_RETURN(const WriteResult result, root->writer.Write(BindingOf(request.store()), write));
+  response.set_changed_rows(result.changed_rows);
+  response.set_replayed(result.replayed);
+  return absl::OkStatus();
+}
+
+absl::Status Export(
+    StorageNode& node, const v1::StorageServiceExportRequest& request, const IsCancelled& cancelled,
+    const std::function<absl::Status(const v1::StorageServiceExportResponse&)>& send) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
+  const v1::ExportRequest& scope = request.export_request();
+  const std::filesystem::path path = node.NewScratchPath();
+  RETURN_IF_ERROR(CreatePrivateFile(path));
+  const absl::Cleanup remove_file = [&] {
+    std::error_code ignored;
+    std::filesystem::remove(path, ignored);
+  };
+  RETURN_IF_ERROR(ExportSessions(*root->file, root->archive, BindingOf(request.store()),
+                                 scope.all() ? std::nullopt : std::optional(FromProto(scope.key())),
+                                 path, [&](int64_t, int64_t) {
+                                   return cancelled()
+                                              ? absl::CancelledError("the call was cancelled")
+                                              : absl::OkStatus();
+                                 }));
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  v1::StorageServiceExportResponse response;
+  response.mutable_piece()->set_total_bytes(file.tellg());
+  file.seekg(0);
+  for (int64_t left = response.piece().total_bytes(); left != 0;) {
+    std::string& data = *response.mutable_piece()->mutable_data();
+    data.resize(std::min<size_t>(left, kExportPieceBytes));
+    if (!file.read(data.data(), std::ssize(data))) {
+      return FileError("read", path);
+    }
+    left -= std::ssize(data);
+    RETURN_IF_ERROR(send(response));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace coldshard

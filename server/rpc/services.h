@@ -1,0 +1,19 @@
+// The gRPC services. Each refers to its argument, which must outlive it.
+#pragma once
+
+#include <memory>
+
+namespace grpc {
+class Service;
+}  // namespace grpc
+
+namespace coldshard {
+
+class Projects;
+class StorageNode;
+
+std::unique_ptr<grpc::Service> MakeStorageService(StorageNode& node);
+std::unique_ptr<grpc::Service> MakeAdminService(Projects& projects);
+std::unique_ptr<grpc::Service> MakeSessionService(Projects& projects);
+
+}  // namespace coldshard

@@ -1,0 +1,221 @@
+#include <utility>
+
+#include "coldshard/v1/sessions.grpc.pb.h"
+#include "server/coordinator/moves.h"
+#include "server/rpc/calls.h"
+#include "server/rpc/convert.h"
+#include "server/rpc/handler.h"
+#include "server/rpc/projects.h"
+#include "server/rpc/services.h"
+#include "storage/codec/token.h"
+
+namespace coldshard {
+namespace {
+
+using Stub = v1::StorageService::Stub;
+
+// A stream's pages end at their size in bytes long before this.
+constexpr int kStreamPageRows = 4096;
+
+// One call of a caller's, passed on to the root with its deadline and cancellation.
+class Relay {
+ public:
+  Relay(grpc::ServerContext& context, ServedProject served)
+      : context_(context), served_(std::move(served)), project_(*served_.project) {}
+
+  template <typename Request, typename Reply>
+  absl::StatusOr<Reply> Call(UnaryMethod<Request, Reply> method, Request& request) {
+    ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+    return CallStore(*grpc::ClientContext::FromServerContext(context_), served_.root, method,
+                     binding, request);
+  }
+
+  absl::StatusOr<v1::StorageServiceReadRowsResponse> Read(const v1::ReadRowsRequest& read) {
+    v1::StorageServiceReadRowsRequest request;
+    *request.mutable_read() = read;
+    if (project_.shards().size() > 1) {
+      ASSIGN_OR_RETURN(const std::optional<Location> location,
+                       project_.Locate(FromProto(read.key())));
+      request.set_likely_shard(location ? location->shard : "");
+    }
+    return Call(&Stub::ReadRows, request);
+  }
+
+  absl::Status Stream(const v1::StreamRowsRequest& stream,
+                      grpc::ServerWriter<v1::StreamRowsResponse>* writer) {
+    const SessionKey key = FromProto(stream.key());
+    const Tuple scope{Value::Blob(key.bytes()), Value::Text(stream.table()),
+                      Value::Integer(stream.newest_first() ? 1 : 0)};
+    ASSIGN_OR_RETURN(const Tuple position, OpenToken(scope, stream.resume_token(), 3));
+    v1::ReadRowsRequest read;
+    *read.mutable_key() = stream.key();
+    read.set_table(stream.table());
+    read.set_newest_first(stream.newest_first());
+    read.set_page_size(kStreamPageRows);
+    bool ended = false;
+    if (const std::vector<Value> values = position.values(); !values.empty()) {
+      read.set_table(std::string(values[0].bytes));
+      read.set_page_token(std::string(values[1].bytes));
+      ended = values[2].integer != 0;
+    }
+    while (!ended) {
+      ASSIGN_OR_RETURN(v1::StorageServiceReadRowsResponse reply, Read(read));
+      const bool table_ended = reply.page().next_page_token().empty();
+      ended = table_ended && (reply.next_table().empty() || !stream.table().empty());
+      read.set_table(table_ended ? reply.next_table() : reply.page().page().table());
+      read.set_page_token(reply.page().next_page_token());
+      v1::StreamRowsResponse response;
+      response.mutable_page()->Swap(reply.mutable_page()->mutable_page());
+      response.set_resume_token(
+          MakeToken(scope, {Value::Text(read.table()), Value::Text(read.page_token()),
+                            Value::Integer(ended ? 1 : 0)}));
+      RETURN_IF_ERROR(response.page().rows().empty() ? absl::OkStatus() : Send(writer, response));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Locate(const SessionKey& given, v1::LocateResponse& response) {
+    ASSIGN_OR_RETURN(const SessionKey key, project_.Resolve(given));
+    ASSIGN_OR_RETURN(const std::optional<Location> location, project_.Locate(key));
+    ASSIGN_OR_RETURN(const std::optional<Migration> open,
+                     project_.context().migrations.FindOpen(project_.name(), key));
+    ToProto(key, *response.mutable_key());
+    response.set_tier(location ? v1::TIER_ARCHIVE : v1::TIER_ROOT);
+    if (location) {
+      response.set_shard(location->shard);
+      response.set_generation(Raw(location->generation));
+      response.set_rows(location->stats.rows);
+    }
+    response.set_migration_id(open ? Raw(open->id) : 0);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::WriteResponse> Write(v1::StorageServiceWriteRequest& request) {
+    // It can be archived again between its restore and the write, but hardly time after time.
+    constexpr int kMostRestores = 8;
+    for (int restores = 0;; ++restores) {
+      const auto reply = Call(&Stub::Write, request);
+      if (!Is(reply.status(), Reason::kSessionArchived) || restores == kMostRestores) {
+        return reply.ok() ? absl::StatusOr<v1::WriteResponse>(reply->result()) : reply.status();
+      }
+      // A session that the application has deleted is not found, but its copy is in the way of a
+      // new one until it has been restored, to nothing.
+      const SessionKey given = FromProto(request.write().key());
+      const absl::StatusOr<SessionKey> stored = project_.Resolve(given);
+      ASSIGN_OR_RETURN(const SessionKey key,
+                       Is(stored.status(), Reason::kSessionNotFound) ? given : stored);
+      Job job({.cancelled = [&] { return context_.IsCancelled(); }});
+      // Rows that are about to be deleted need not win a conflict.
+      RETURN_IF_ERROR(
+          Restore(project_, job, key,
+                  request.delete_session() ? ConflictPolicy::kKeepRoot : ConflictPolicy::kRefuse));
+    }
+  }
+
+  absl::Status Export(const v1::ExportRequest& scope,
+                      grpc::ServerWriter<v1::ExportResponse>* writer) {
+    v1::StorageServiceExportRequest request;
+    *request.mutable_export_request() = scope;
+    RETURN_IF_ERROR(project_.Describe("").status());
+    ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+    served_.root.Address(binding, *request.mutable_store());
+    const auto context = grpc::ClientContext::FromServerContext(context_);
+    return ReadStream(
+        *context, *served_.root.stub->Export(context.get(), request),
+        [&](const v1::StorageServiceExportResponse& reply) { return Send(writer, reply.piece()); });
+  }
+
+ private:
+  grpc::ServerContext& context_;
+  const ServedProject served_;
+  Project& project_;
+};
+
+class SessionService final : public v1::SessionService::Service {
+ public:
+  explicit SessionService(Projects& projects) : projects_(projects) {}
+
+  grpc::Status ReadRows(grpc::ServerContext* context, const v1::ReadRowsRequest* request,
+                        v1::ReadRowsResponse* response) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      if (request->table().empty()) {
+        return Error(Reason::kBadRequest, "a read names no table",
+                     "name one, or use StreamRows for them all");
+      }
+      ASSIGN_OR_RETURN(auto reply, relay.Read(*request));
+      response->Swap(reply.mutable_page());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamRows(grpc::ServerContext* context, const v1::StreamRowsRequest* request,
+                          grpc::ServerWriter<v1::StreamRowsResponse>* writer) override {
+    return WithRelay(context, request->project(),
+                     [&](Relay& relay) { return relay.Stream(*request, writer); });
+  }
+
+  grpc::Status ListSessions(grpc::ServerContext* context, const v1::ListSessionsRequest* request,
+                            v1::ListSessionsResponse* response) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      v1::StorageServiceListSessionsRequest list;
+      *list.mutable_list() = *request;
+      ASSIGN_OR_RETURN(auto reply, relay.Call(&Stub::ListSessions, list));
+      response->Swap(reply.mutable_page());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Locate(grpc::ServerContext* context, const v1::LocateRequest* request,
+                      v1::LocateResponse* response) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      return relay.Locate(FromProto(request->key()), *response);
+    });
+  }
+
+  grpc::Status Write(grpc::ServerContext* context, const v1::WriteRequest* request,
+                     v1::WriteResponse* response) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      v1::StorageServiceWriteRequest write;
+      *write.mutable_write() = *request;
+      ASSIGN_OR_RETURN(*response, relay.Write(write));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status DeleteSession(grpc::ServerContext* context, const v1::DeleteSessionRequest* request,
+                             v1::DeleteSessionResponse* /*response*/) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      v1::StorageServiceWriteRequest write;
+      *write.mutable_write()->mutable_key() = request->key();
+      write.mutable_write()->set_request_id(request->request_id());
+      write.set_delete_session(true);
+      return relay.Write(write).status();
+    });
+  }
+
+  grpc::Status Export(grpc::ServerContext* context, const v1::ExportRequest* request,
+                      grpc::ServerWriter<v1::ExportResponse>* writer) override {
+    return WithRelay(context, request->project(),
+                     [&](Relay& relay) { return relay.Export(*request, writer); });
+  }
+
+ private:
+  grpc::Status WithRelay(grpc::ServerContext* context, const std::string& project,
+                         absl::FunctionRef<absl::Status(Relay&)> body) {
+    return Handle(context, [&] {
+      ASSIGN_OR_RETURN(ServedProject served, projects_.Find(project));
+      Relay relay(*context, std::move(served));
+      return body(relay);
+    });
+  }
+
+  Projects& projects_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeSessionService(Projects& projects) {
+  return std::make_unique<SessionService>(projects);
+}
+
+}  // namespace coldshard

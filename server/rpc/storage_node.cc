@@ -1,0 +1,108 @@
+#include "server/rpc/storage_node.h"
+
+#include <fmt/core.h>
+
+#include <system_error>
+#include <utility>
+
+#include "base/text.h"
+#include "storage/root/root_store.h"
+#include "storage/shard/shard_store.h"
+
+namespace coldshard {
+
+LocalRoot::LocalRoot(std::shared_ptr<RootFile> root_file,
+                     std::vector<std::shared_ptr<Store>> shards)
+    : file(std::move(root_file)),
+      store(MakeRootStore(file)),
+      archive(std::move(shards)),
+      writer(*file) {}
+
+StorageNode::StorageNode(Topology& topology, std::string name)
+    : topology_(topology),
+      name_(std::move(name)),
+      scratch_(topology.config().data_dir / ("scratch" + name_)) {
+  std::error_code ignored;
+  std::filesystem::remove_all(scratch_, ignored);  // What a killed process left.
+}
+
+std::filesystem::path StorageNode::NewScratchPath() const { return scratch_ / RandomId(); }
+
+absl::StatusOr<StorageNode::OpenProject*> StorageNode::FindProject(const v1::StoreRef& store) {
+  const auto found = projects_.find(store.project());
+  if (found != projects_.end() && found->second.definition.text == store.definition()) {
+    return &found->second;
+  }
+  ASSIGN_OR_RETURN(ProjectDefinition definition,
+                   topology_.FindProject(store.project(), store.definition()));
+  OpenProject& project = projects_[store.project()];
+  project.definition = std::move(definition);
+  project.root.reset();
+  return &project;
+}
+
+absl::Status StorageNode::RequireHere(const OpenProject& project, const std::string& shard) const {
+  ASSIGN_OR_RETURN(const std::string node, topology_.NodeOf(project.definition.config, shard));
+  if (node != name_) {
+    return Error(
+        Reason::kStoreMissing,
+        fmt::format("{} is not on this node", shard.empty() ? "the root" : "shard " + shard),
+        "give every node the same config");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<LocalRoot>> StorageNode::FindRoot(const v1::StoreRef& store) {
+  if (!store.shard().empty()) {
+    return Error(Reason::kBadRequest, "this call is for a root, not a shard");
+  }
+  const absl::MutexLock lock(&mutex_);
+  ASSIGN_OR_RETURN(OpenProject* const project, FindProject(store));
+  if (project->root == nullptr) {
+    RETURN_IF_ERROR(RequireHere(*project, ""));
+    ASSIGN_OR_RETURN(const auto by_name, topology_.ConnectShards(project->definition));
+    std::vector<std::shared_ptr<Store>> shards;
+    for (const auto& [name, shard] : by_name) {
+      shards.push_back(shard);
+    }
+    project->root = std::make_shared<LocalRoot>(
+        std::make_shared<RootFile>(project->definition.config.spec, topology_.config().storage),
+        std::move(shards));
+  }
+  return project->root;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindStore(const v1::StoreRef& store) {
+  if (store.shard().empty()) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, FindRoot(store));
+    return std::shared_ptr<Store>(root, root->store.get());
+  }
+  const absl::MutexLock lock(&mutex_);
+  ASSIGN_OR_RETURN(OpenProject* const project, FindProject(store));
+  // Both names are now known to be the config's own, and so safe in a path.
+  RETURN_IF_ERROR(RequireHere(*project, store.shard()));
+  std::shared_ptr<Store>& shard = project->shards[store.shard()];
+  if (shard == nullptr) {
+    shard = MakeShardStore(
+        {store.project(), store.shard()},
+        topology_.config().data_dir / "shards" / store.project() / (store.shard() + ".db"));
+  }
+  return shard;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindPeer(const v1::StoreRef& store,
+                                                             const std::string& shard) {
+  const absl::MutexLock lock(&mutex_);
+  ASSIGN_OR_RETURN(const OpenProject* const project, FindProject(store));
+  ASSIGN_OR_RETURN(StoreEndpoint endpoint, topology_.Endpoint(project->definition, shard));
+  return MakeRemoteStore(std::move(endpoint));
+}
+
+void StorageNode::Close(const std::string& project) {
+  const absl::MutexLock lock(&mutex_);
+  if (const auto found = projects_.find(project); found != projects_.end()) {
+    found->second.root.reset();
+  }
+}
+
+}  // namespace coldshard

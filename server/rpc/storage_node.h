@@ -1,0 +1,64 @@
+// The stores that one process has on its own disk.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "server/rpc/topology.h"
+#include "storage/root/root_file.h"
+#include "storage/sessions/archive_reader.h"
+#include "storage/sessions/session_writer.h"
+
+namespace coldshard {
+
+struct LocalRoot {
+  LocalRoot(std::shared_ptr<RootFile> root_file, std::vector<std::shared_ptr<Store>> shards);
+
+  std::shared_ptr<RootFile> file;
+  std::unique_ptr<Root> store;
+  ArchiveReader archive;
+  SessionWriter writer;
+};
+
+// Thread-safe. Opens each store when it is first asked for.
+class StorageNode {
+ public:
+  // `name` is empty in the coordinator's process.
+  StorageNode(Topology& topology, std::string name);
+
+  // STORE_MISSING if the config puts it on another node.
+  absl::StatusOr<std::shared_ptr<Store>> FindStore(const v1::StoreRef& store);
+  absl::StatusOr<std::shared_ptr<LocalRoot>> FindRoot(const v1::StoreRef& store);
+
+  // Another store of the same project, wherever it is.
+  absl::StatusOr<std::shared_ptr<Store>> FindPeer(const v1::StoreRef& store,
+                                                  const std::string& shard);
+
+  void Close(const std::string& project);
+
+  // A name for a temporary file in the data directory.
+  std::filesystem::path NewScratchPath() const;
+
+ private:
+  struct OpenProject {
+    ProjectDefinition definition;
+    std::shared_ptr<LocalRoot> root;
+    std::map<std::string, std::shared_ptr<Store>> shards;
+  };
+
+  absl::StatusOr<OpenProject*> FindProject(const v1::StoreRef& store)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status RequireHere(const OpenProject& project, const std::string& shard) const;
+
+  Topology& topology_;
+  const std::string name_;
+  const std::filesystem::path scratch_;
+  absl::Mutex mutex_;
+  std::map<std::string, OpenProject> projects_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace coldshard

@@ -1,0 +1,96 @@
+#include "server/rpc/topology.h"
+
+#include <fmt/core.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "client/wire.h"
+
+namespace coldshard {
+
+grpc::ChannelArguments ChannelSettings() {
+  grpc::ChannelArguments settings;
+  settings.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A step has no deadline, since it may be long. Pings find out that a node has hung.
+  settings.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  settings.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  settings.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  return settings;
+}
+
+Topology::Topology(const Config& config, std::string coordinator_address) : config_(config) {
+  addresses_[""] = std::move(coordinator_address);
+  for (const NodeConfig& node : config.nodes) {
+    addresses_[node.name] = node.address;
+  }
+}
+
+void Topology::SetLocalNode(const std::string& node,
+                            const std::shared_ptr<grpc::Channel>& channel) {
+  const absl::MutexLock lock(&mutex_);
+  stubs_[node] = v1::StorageService::NewStub(channel);
+}
+
+absl::StatusOr<ProjectDefinition> Topology::FindProject(const std::string& name,
+                                                        const std::string& text) const {
+  ProjectDefinition found{.text = text};
+  if (text.empty()) {
+    const auto configured =
+        std::ranges::find(config_.projects, name, [](const auto& each) { return each.spec.name; });
+    found.config = configured == config_.projects.end() ? ProjectConfig{} : *configured;
+  } else {
+    ASSIGN_OR_RETURN(found.config, ParseAddedProject(text, config_));
+  }
+  if (name.empty() || found.config.spec.name != name) {
+    return Error(Reason::kProjectNotFound,
+                 fmt::format("this node's config has no project {}", Printable(name)),
+                 "give every node the same projects");
+  }
+  return found;
+}
+
+absl::StatusOr<std::string> Topology::NodeOf(const ProjectConfig& project,
+                                             const std::string& shard) const {
+  if (shard.empty()) {
+    return project.node;
+  }
+  const auto found = std::ranges::find(config_.shards, shard, &ShardConfig::name);
+  if (found == config_.shards.end()) {
+    return Error(Reason::kStoreMissing,
+                 fmt::format("this node's config has no shard {}", Printable(shard)),
+                 "give every node the same [[shards]]");
+  }
+  return found->node;
+}
+
+absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& project,
+                                                 const std::string& shard) {
+  ASSIGN_OR_RETURN(const std::string node, NodeOf(project.config, shard));
+  const absl::MutexLock lock(&mutex_);
+  std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
+  if (stub == nullptr) {
+    stub = v1::StorageService::NewStub(grpc::CreateCustomChannel(
+        addresses_.at(node), grpc::InsecureChannelCredentials(), ChannelSettings()));
+  }
+  return StoreEndpoint{stub, {project.config.spec.name, shard}, project.text};
+}
+
+absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(
+    const ProjectDefinition& project) {
+  std::map<std::string, std::shared_ptr<Store>> shards;
+  for (const ShardConfig& shard : config_.shards) {
+    ASSIGN_OR_RETURN(StoreEndpoint endpoint, Endpoint(project, shard.name));
+    shards[shard.name] = MakeRemoteStore(std::move(endpoint));
+  }
+  return shards;
+}
+
+}  // namespace coldshard

@@ -1,0 +1,58 @@
+// Which node has which store, and the channels to them. A process calls only the addresses in its
+// own config.
+#pragma once
+
+#include <grpcpp/support/channel_arguments.h>
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "server/config/config.h"
+#include "server/rpc/remote_store.h"
+
+namespace coldshard {
+
+// A project, from the config file or added through the API.
+struct ProjectDefinition {
+  ProjectConfig config;
+  std::string text;  // Empty if it is in the config file.
+};
+
+// Thread-safe.
+class Topology {
+ public:
+  // `coordinator_address` is where other nodes reach the stores that are on no named node.
+  Topology(const Config& config, std::string coordinator_address);
+
+  const Config& config() const { return config_; }
+
+  // Makes calls to `node`, which is this process, go through `channel`.
+  void SetLocalNode(const std::string& node, const std::shared_ptr<grpc::Channel>& channel);
+
+  // PROJECT_NOT_FOUND; BAD_CONFIG if `text` is not a project that may be added.
+  absl::StatusOr<ProjectDefinition> FindProject(const std::string& name,
+                                                const std::string& text) const;
+
+  // An empty shard is the root. STORE_MISSING for a shard that the config does not have.
+  absl::StatusOr<std::string> NodeOf(const ProjectConfig& project, const std::string& shard) const;
+  absl::StatusOr<StoreEndpoint> Endpoint(const ProjectDefinition& project,
+                                         const std::string& shard);
+
+  // The project's shards, by name.
+  absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> ConnectShards(
+      const ProjectDefinition& project);
+
+ private:
+  const Config config_;
+  std::map<std::string, std::string> addresses_;
+  absl::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
+};
+
+// The settings of every channel that coldshard opens.
+grpc::ChannelArguments ChannelSettings();
+
+}  // namespace coldshard
