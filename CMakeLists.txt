@@ -12,6 +12,8 @@ add_subdirectory(storage)
 add_subdirectory(client)
 add_subdirectory(server)
 
+include(cmake/Install.cmake)
+
 if(COLDSHARD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

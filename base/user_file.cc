@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -19,24 +20,17 @@ namespace {
 
 constexpr size_t kMaxConfigBytes = 4 << 20;
 
-std::string Cannot(std::string_view action, const std::filesystem::path& path, int error) {
-  return fmt::format("cannot {} {}: {}", action, Printable(path.string()),
-                     std::generic_category().message(error));
+absl::Status NameTaken(const std::filesystem::path& path) {
+  return Error(Reason::kAlreadyExists, fmt::format("{} already exists", Printable(path.string())),
+               "move it away, or choose another name: coldshard overwrites no file");
 }
 
-absl::Status WriteError(const std::filesystem::path& path, int error) {
-  const std::string message = Cannot("write", path, error);
-  switch (error) {
-    case EEXIST:
-      return Error(Reason::kAlreadyExists,
-                   fmt::format("{} already exists", Printable(path.string())),
-                   "move it away, or choose another name: coldshard overwrites no file");
-    case ENOSPC:
-    case EDQUOT:
-      return Error(Reason::kDiskFull, message, "free some space on that disk");
-    default:
-      return Error(Reason::kIoError, message, "choose a folder that exists and is writable");
+absl::Status WriteError(const std::filesystem::path& path) {
+  if (errno == EEXIST) {
+    return NameTaken(path);
   }
+  const absl::Status failure = FileError("write", path);
+  return Error(ReasonOf(failure), MessageOf(failure), "choose a writable folder with free space");
 }
 
 }  // namespace
@@ -45,14 +39,17 @@ absl::StatusOr<std::string> ReadConfigFile(const std::filesystem::path& path,
                                            std::string_view remedy) {
   std::FILE* file = std::fopen(path.c_str(), "rbe");
   if (file == nullptr) {
-    return Error(Reason::kBadConfig, Cannot("read", path, errno), remedy);
+    return Error(Reason::kBadConfig, MessageOf(FileError("read", path)), remedy);
   }
   const absl::Cleanup close_file = [file] { std::fclose(file); };
   std::string text(kMaxConfigBytes + 1, '\0');
   text.resize(std::fread(text.data(), 1, text.size(), file));
-  if (std::ferror(file) != 0 || text.size() > kMaxConfigBytes) {
-    return Error(Reason::kBadConfig, Cannot("read", path, std::ferror(file) != 0 ? errno : EFBIG),
-                 remedy);
+  if (std::ferror(file) != 0) {
+    return Error(Reason::kBadConfig, MessageOf(FileError("read", path)), remedy);
+  }
+  if (text.size() > kMaxConfigBytes) {
+    return Error(Reason::kBadConfig,
+                 fmt::format("{} is too large to be a config", Printable(path.string())), remedy);
   }
   return text;
 }
@@ -60,12 +57,12 @@ absl::StatusOr<std::string> ReadConfigFile(const std::filesystem::path& path,
 absl::StatusOr<std::unique_ptr<NewFile>> NewFile::Create(const std::filesystem::path& path) {
   std::error_code unknown;
   if (std::filesystem::exists(std::filesystem::symlink_status(path, unknown))) {
-    return WriteError(path, EEXIST);
+    return NameTaken(path);
   }
   std::string temporary = path.parent_path() / ".coldshard-partial-XXXXXX";
   const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
   if (descriptor < 0) {
-    return WriteError(path, errno);
+    return WriteError(path);
   }
   return std::unique_ptr<NewFile>(new NewFile(path, std::move(temporary), descriptor));
 }
@@ -84,7 +81,7 @@ absl::Status NewFile::Append(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
     if (written < 0) {
-      return WriteError(path_, errno);
+      return WriteError(path_);
     }
     bytes.remove_prefix(written);
   }
@@ -94,15 +91,15 @@ absl::Status NewFile::Append(std::string_view bytes) {
 absl::Status NewFile::Commit() {
   if (fsync(descriptor_) != 0 ||
       renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) != 0) {
-    return WriteError(path_, errno);
+    return WriteError(path_);
   }
   temporary_.clear();
   const int folder = open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
   if (folder < 0) {
-    return WriteError(path_, errno);
+    return WriteError(path_);
   }
   const absl::Cleanup close_folder = [folder] { close(folder); };
-  return fsync(folder) == 0 ? absl::OkStatus() : WriteError(path_, errno);
+  return fsync(folder) == 0 ? absl::OkStatus() : WriteError(path_);
 }
 
 }  // namespace coldshard

@@ -13,3 +13,5 @@ set_target_properties(coldshard_server PROPERTIES UNITY_BUILD ON)
 target_link_libraries(coldshard_server
   PUBLIC coldshard_rpc
   PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull)
+
+add_subdirectory(verbs)

@@ -1,5 +1,4 @@
 add_library(coldshard_config config.cc project_entry.cc section.cc settings.cc)
-target_sources(coldshard_base PRIVATE ../../base/user_file.cc)
 coldshard_target(coldshard_config WIRING)
 # Each file would otherwise parse toml++'s headers again.
 set_target_properties(coldshard_config PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,37 @@
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "client/cli/console.h"
+#include "client/cli/interrupts.h"
+#include "client/cli/run.h"
+#include "client/cli/verbs.h"
+#include "server/service.h"
+#include "server/verbs/find_config.h"
+#include "server/verbs/verbs.h"
+
+namespace coldshard {
+namespace {
+
+absl::Status Run(const std::vector<std::string>& words, const std::stop_token& stop) {
+  std::vector<cli::Verb> verbs = cli::ServiceVerbs();
+  verbs.insert(verbs.begin(), {DemoVerb(), InitVerb(), ServeVerb()});
+  std::unique_ptr<Service> service;
+  const auto connect =
+      [&](const cli::GlobalFlags& flags) -> absl::StatusOr<std::shared_ptr<grpc::Channel>> {
+    ASSIGN_OR_RETURN(const Config config, FindConfig(flags.config, BuiltInChat::kIfPresent));
+    ASSIGN_OR_RETURN(service, Service::ForCommand(config));
+    return service->channel();
+  };
+  return cli::RunCommand(words, verbs, connect, stop);
+}
+
+}  // namespace
+}  // namespace coldshard
+
+int main(int argc, char** argv) {
+  const std::stop_token stop = coldshard::cli::WatchForInterrupts();
+  const absl::Status outcome = coldshard::Run({argv + 1, argv + argc}, stop);
+  return coldshard::cli::Conclude(outcome, stop.stop_requested());
+}

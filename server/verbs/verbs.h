@@ -1,0 +1,12 @@
+// The verbs that need the server's own code. client/cli/verbs.h has the rest.
+#pragma once
+
+#include "client/cli/command_line.h"
+
+namespace coldshard {
+
+cli::Verb DemoVerb();
+cli::Verb InitVerb();
+cli::Verb ServeVerb();
+
+}  // namespace coldshard
