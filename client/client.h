@@ -25,7 +25,7 @@ class Channel;
 namespace coldshard {
 
 // A plaintext channel to "unix:PATH" or "HOST:PORT" that admits the largest rows. It connects on
-// first use.
+// first use, and never through an HTTP proxy.
 std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 
 v1::Value IntegerValue(int64_t number);

@@ -54,7 +54,7 @@ int Conclude(absl::Status outcome, bool interrupted) {
   if (outcome.ok()) {
     return 0;
   }
-  if (interrupted) {
+  if (interrupted && absl::IsCancelled(outcome)) {
     outcome = Error(Reason::kUnknown, "interrupted", "run the same command again to finish");
   }
   if (outcome != absl::CancelledError()) {

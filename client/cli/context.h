@@ -19,6 +19,11 @@ namespace coldshard::cli {
 
 using AdminStub = v1::AdminService::Stub;
 
+// Whether the transport failed. The service gives every failure of its own a reason.
+inline bool IsUnreachable(const absl::Status& status) {
+  return absl::IsUnavailable(status) && ReasonName(status).empty();
+}
+
 // It connects on first use, so a verb that refuses its arguments has started nothing.
 class Context {
  public:

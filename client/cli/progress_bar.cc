@@ -38,8 +38,8 @@ std::string RenderProgress(const ProgressState& state, absl::Duration elapsed, i
                          ? fmt::format("{}  {}/s", FormatBytes(state.done), FormatBytes(rate))
                          : fmt::format("{}  {}  {} rows/s", FormatCount(state.done, "row"),
                                        FormatBytes(state.bytes), FormatCount(rate));
-  if (state.total > 0) {
-    const double fraction = std::min(done / static_cast<double>(state.total), 1.0);
+  if (state.total > state.done) {
+    const double fraction = done / static_cast<double>(state.total);
     line = fmt::format("{:3}%  {}", static_cast<int>(100 * fraction), line);
     if (fraction > 0) {
       line += fmt::format("  {} left", FormatTimeSpan(elapsed * (1 / fraction - 1)));

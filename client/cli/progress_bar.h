@@ -9,7 +9,7 @@
 namespace coldshard::cli {
 
 struct ProgressState {
-  // Rows; or with `in_bytes`, bytes. A total of 0 is unknown.
+  // Rows; or with `in_bytes`, bytes. A total that is not above `done` is taken as unknown.
   int64_t done = 0;
   int64_t total = 0;
   bool in_bytes = false;

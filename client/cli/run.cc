@@ -12,8 +12,7 @@ absl::Status RunCommand(const std::vector<std::string>& words, const std::vector
   }
   Context context(command.flags, connect, stop);
   absl::Status outcome = command.run(context);
-  // The service gives every failure of its own a reason.
-  if (absl::IsUnavailable(outcome) && ReasonName(outcome).empty()) {
+  if (IsUnreachable(outcome)) {
     return Error(Reason::kUnknown, "cannot reach the service: " + MessageOf(outcome),
                  "check that `coldshard serve` is running there, then run the command again");
   }

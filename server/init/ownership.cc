@@ -190,13 +190,9 @@ absl::Status AskForAnchor(const std::vector<Draft>& choices) {
                  "cannot tell what a session is: no table's rows seem to belong to another's",
                  "write coldshard.toml by hand, from the example in docs/configuration.md");
   }
-  return Error(
-      Reason::kBadRequest, "cannot tell which table has one row a session",
-      "run it again with --anchor TABLE, such as: " + Join(choices, "; ", [](const Draft& draft) {
-        return Printable(fmt::format(
-            "{} (moves {})", draft.anchor,
-            Join(draft.tables, ", ", [](const MovedTable& table) { return table.spec.name; })));
-      }));
+  return Error(Reason::kBadRequest, "cannot tell which table has one row a session",
+               "run it again with --anchor and one of: " +
+                   Join(choices, ", ", [](const Draft& draft) { return Printable(draft.anchor); }));
 }
 
 absl::StatusOr<Draft> AroundChosenAnchor(const std::vector<Draft>& choices,

@@ -181,6 +181,8 @@ TEST(ProgressBar, ShowsRowsBytesRateAndTimeLeftWithinTheWidth) {
   EXPECT_EQ(cli::RenderProgress(state, absl::Seconds(2), 80),
             "[###---------]  25%  5,000 rows  3.0 MiB  2,500 rows/s  6.0 s left");
   EXPECT_EQ(cli::RenderProgress(state, absl::Seconds(2), 16), " 25%  5,000 rows");
+  EXPECT_EQ(cli::RenderProgress({.done = 2, .total = 2}, absl::Seconds(2), 80),
+            "2 rows  0 B  1 rows/s");
 }
 
 }  // namespace

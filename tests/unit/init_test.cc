@@ -155,7 +155,7 @@ TEST_F(Init, AsksForAnAnchorThatIsNotNamedLikeOne) {
     CREATE TABLE OrderLine(OrderId REFERENCES "Order");
     INSERT INTO Customer VALUES (1), (2);
     INSERT INTO "Order" VALUES (1, 1, '2020-01-01'), (2, 1, '2023-11-14 22:13:20'))");
-  EXPECT_THAT(Question(), HasSubstr("--anchor TABLE, such as: Customer (moves Order, OrderLine)"));
+  EXPECT_THAT(Question(), HasSubstr("--anchor and one of: Customer, Order"));
   EXPECT_THAT(FinishTimes(Spec("customer").sessions), ElementsAre(kMs, -1));
   EXPECT_THAT(MessageOf(Drafted("Nobody").status()), HasSubstr("`Nobody`"));
 }

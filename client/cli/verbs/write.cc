@@ -5,6 +5,7 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
+#include "base/text.h"
 #include "client/cli/context.h"
 #include "client/cli/format.h"
 #include "client/cli/json.h"
@@ -69,8 +70,15 @@ absl::Status Write(Context& context, const WriteArguments& arguments) {
   ASSIGN_OR_RETURN(const std::string input, ReadStdin(context.stop()));
   ASSIGN_OR_RETURN(std::vector<v1::Mutation> mutations, ParseMutations(input));
   ASSIGN_OR_RETURN(const Client client, context.Sessions());
-  ASSIGN_OR_RETURN(const auto reply,
-                   client.Write(KeyOf(arguments.key), std::move(mutations), arguments.request_id));
+  const std::string id = arguments.request_id.empty() ? RandomId() : arguments.request_id;
+  const auto outcome = client.Write(KeyOf(arguments.key), std::move(mutations), id);
+  if (absl::IsCancelled(outcome.status()) || IsUnreachable(outcome.status())) {
+    return Error(
+        Reason::kUnknown,
+        "the write got no answer, and may have been applied: " + MessageOf(outcome.status()),
+        fmt::format("repeat it with --request-id {}, which applies it at most once", id));
+  }
+  ASSIGN_OR_RETURN(const v1::WriteResponse reply, outcome);
   const std::string rows = FormatCount(reply.changed_rows(), "row");
   return context.console().Show(
       reply, {reply.replayed() ? fmt::format("Already applied: this request changed {}.", rows)
