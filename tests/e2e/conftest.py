@@ -1,0 +1,40 @@
+"""Black-box tests of the real binary: /usr/bin/python3 -m pytest -n 2 tests/e2e
+
+The binary is $COLDSHARD, or build/release/coldshard.
+"""
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.process import REPOSITORY  # noqa: E402
+from support.site import Site  # noqa: E402
+
+STUBS_VARIABLE = "E2E_GRPC_STUBS"
+
+
+def pytest_configure(config):
+    """Generates the gRPC stubs once: xdist's workers inherit the variable."""
+    if STUBS_VARIABLE not in os.environ:
+        stubs = os.environ[STUBS_VARIABLE] = tempfile.mkdtemp(prefix="coldshard-stubs-")
+        config.add_cleanup(lambda: shutil.rmtree(stubs))
+        protos = REPOSITORY / "proto"
+        subprocess.run(
+            ["protoc", f"-I{protos}", f"--python_out={stubs}", f"--grpc_out={stubs}",
+             f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}",
+             *protos.glob("coldshard/v1/*.proto")], check=True)
+    sys.path.insert(0, os.environ[STUBS_VARIABLE])
+    # Children exec at once, so gRPC need not stop its threads around each fork.
+    os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
+
+@pytest.fixture
+def site(tmp_path: Path):
+    with Site(tmp_path / "site") as site:
+        yield site
