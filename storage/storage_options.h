@@ -30,6 +30,8 @@ struct StorageOptions {
   absl::Duration lock_time = absl::Milliseconds(12);
   absl::Duration quiet_lock_time = absl::Milliseconds(100);
   absl::Duration quiet_after = absl::Seconds(60);
+  // No batch has more rows than this, which bounds the rows held in memory.
+  int64_t max_batch_rows = 32'768;
   // How long to wait for a lock that the application holds, before backing off.
   absl::Duration busy_timeout = absl::Seconds(5);
   // Batches pause while a long reader keeps the root's write-ahead log above this.

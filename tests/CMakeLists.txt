@@ -14,3 +14,11 @@ coldshard_test(config_test unit/config_test.cc LIBS coldshard_config)
 target_compile_definitions(config_test PRIVATE COLDSHARD_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
 coldshard_test(client_test unit/client_test.cc LIBS coldshard_cli)
 coldshard_test(init_test unit/init_test.cc LIBS coldshard_config coldshard_init)
+coldshard_test(storage_test
+  unit/codec_test.cc unit/pacer_test.cc unit/state_machine_test.cc unit/trigger_text_test.cc
+  LIBS coldshard_storage zstd::libzstd_shared)
+coldshard_test(protocol_test
+  protocol/abandon_test.cc protocol/crash_test.cc protocol/epoch_test.cc protocol/failure_test.cc
+  protocol/interleaving_test.cc protocol/paging_test.cc support/application.cc support/cluster.cc
+  LIBS coldshard_coordinator OpenSSL::Crypto)
+set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)

@@ -57,6 +57,7 @@ std::vector<Setting> StorageSettings(StorageOptions& storage) {
       {"lock_time", Duration{&storage.lock_time, kMillisecond, kHour}},
       {"quiet_lock_time", Duration{&storage.quiet_lock_time, kMillisecond, kHour}},
       {"quiet_after", Duration{&storage.quiet_after, kNoTime, kYear}},
+      {"max_batch_rows", Count{&storage.max_batch_rows, 1, kMaxChunkRows}},
       {"busy_timeout", Duration{&storage.busy_timeout, kNoTime, kHour}},
       {"max_wal_bytes", ByteSize{&storage.max_wal_bytes, 64 * kKiB, kTiB}},
       {"cache_bytes", ByteSize{&storage.cache_bytes, 64 * kKiB, 64 * kGiB}},

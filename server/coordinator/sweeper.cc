@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "server/coordinator/fault.h"
@@ -115,8 +116,14 @@ absl::Status Sweeper::ResumeOpen(Job& job, Mover& mover, const ProjectState& sta
     // A drain does not wait out a back-off from before it began, but it tries only once.
     return frozen_out || (!due && (poisoned || !draining || IsSnubbed(open.plan.key)));
   };
+  ASSIGN_OR_RETURN(const Backlog backlog, project_.journal().Get([&](Database& db) {
+    return ReadBacklog(db, project_.name());
+  }));
   return ForEachOpenMigration(project_, [&](std::vector<Migration>& page) {
     std::erase_if(page, must_wait);
+    job.Expect(std::accumulate(
+        page.begin(), page.end(), backlog.rows,
+        [](int64_t rows, const Migration& open) { return rows + open.stats.rows; }));
     return mover.Resume(std::move(page));
   });
 }

@@ -35,6 +35,7 @@ absl::Status ReadColumns(Database& db, bool strict, TableInfo& table) {
     column.declared_type = row.String(1);
     column.affinity = AffinityOf(column.declared_type, strict);
     column.generated = row.Int(2) != 0;
+    column.not_null = row.Int(5) != 0;
     if (!row[3].is_null()) {
       column.default_sql = row.String(3);
     }
@@ -42,10 +43,10 @@ absl::Status ReadColumns(Database& db, bool strict, TableInfo& table) {
       key[row.Int(4)] = column.name;
     }
   };
-  RETURN_IF_ERROR(
-      db.Sql("SELECT name, type, hidden, dflt_value, pk FROM pragma_table_xinfo(?, 'main')",
-             table.name)
-          .Each(add_column));
+  RETURN_IF_ERROR(db.Sql("SELECT name, type, hidden, dflt_value, pk, \"notnull\" FROM "
+                         "pragma_table_xinfo(?, 'main')",
+                         table.name)
+                      .Each(add_column));
   for (const auto& [position, name] : key) {
     table.primary_key.push_back(name);
   }

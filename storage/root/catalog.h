@@ -19,6 +19,7 @@ struct ColumnInfo {
   Affinity affinity = Affinity::kNone;
   std::string collation = "BINARY";
   bool generated = false;
+  bool not_null = false;
   std::optional<std::string> default_sql;
 };
 

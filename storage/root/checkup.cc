@@ -126,6 +126,10 @@ absl::StatusOr<int64_t> EstimateRowBytes(RootConnection& root) {
         row_bytes += fmt::format(" + {} + {}", kCellBytes, Join(index.columns, " + ", size));
       }
     }
+    // A parent's key stays behind, in a link table and in its index.
+    for (const MovedTable* child : table.children) {
+      row_bytes += fmt::format(" - 2 * ({} + {})", kCellBytes, Join(child->owner.key, " + ", size));
+    }
     const std::string name = InMain(table.info->name);
     ASSIGN_OR_RETURN(const int64_t count, root.db().Sql("SELECT count(*) FROM " + name).Int());
     ASSIGN_OR_RETURN(const int64_t mean,
@@ -136,7 +140,7 @@ absl::StatusOr<int64_t> EstimateRowBytes(RootConnection& root) {
     rows += static_cast<double>(count);
     bytes += static_cast<double>(count) * static_cast<double>(mean);
   }
-  return rows == 0 ? 0 : static_cast<int64_t>(bytes / rows);
+  return rows == 0 ? 0 : std::max<int64_t>(0, static_cast<int64_t>(bytes / rows));
 }
 
 }  // namespace

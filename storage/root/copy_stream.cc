@@ -52,13 +52,15 @@ class Walker {
       RETURN_IF_ERROR(root.ledger().CheckLease(move.lease));
     }
     ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+    ASSIGN_OR_RETURN(const bool needed,
+                     walk_ == Walk::kRewind ? root.markers().LacksCountedRows(marker) : true);
     const Wanted wanted{.key = move.key,
                         .generation = move.generation,
                         .copy = walk_ == Walk::kPurge ? move.target_copy() : move.source_copy,
                         .first_row = backwards() ? 0 : marker.rows_in_root,
                         .end_row = backwards() ? marker.rows_in_root : marker.rows,
                         .backwards = backwards()};
-    if (wanted.first_row < wanted.end_row) {
+    if (needed && wanted.first_row < wanted.end_row) {
       wanted_.push_back(wanted);
       moves_.push_back(&move - batch_.moves.data());
       hashes_.push_back(marker.hash);

@@ -33,6 +33,7 @@ enum class Walk {
   kPurge,    // From `rows_in_root` down, in the migration's own copy.
   kRestore,  // From `rows_in_root` up, in the source copy.
   kUnwind,   // From `rows_in_root` down, in the source copy.
+  kRewind,   // As kUnwind, before a restore, for only the sessions that lack counted rows.
 };
 
 // Does one transaction's work. `markers` has the marker of each move among `slices`, by position in

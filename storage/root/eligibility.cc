@@ -28,17 +28,24 @@ Eligibility::Eligibility(const RootSchema& schema)
                              name),
                  "nothing: it can move once a newer row has been added")});
     }
-    const auto add_reference_test = [&](const std::string& test, std::string_view what) {
-      if (test != "0") {
-        reference_tests_.push_back(
-            {fmt::format("SELECT 1 {} AND {}", FromSession(table), test),
-             Error(Reason::kSessionReferenced, fmt::format("its rows in {} {}", name, what),
-                   "if the referring table belongs to the session, add it to the config")});
-      }
-    };
-    add_reference_test(IsReferencedFromOutside(schema, table),
-                       "are the target of a foreign key from outside the session");
-    add_reference_test(RefersOutside(schema, table), "have a foreign key into another session");
+  }
+  for (const Reference& reference : schema.references) {
+    const std::string from = Printable(reference.link.table->name);
+    const absl::Status refusal = Error(
+        Reason::kSessionReferenced,
+        fmt::format("a foreign key from {} to {} ties it to rows outside it", from,
+                    Printable(reference.to->info->name)),
+        reference.from == nullptr
+            ? fmt::format("if the rows of {} belong to it, add that table to the config", from)
+            : "");
+    reference_tests_.push_back({fmt::format("SELECT 1 {} AND {}", FromSession(*reference.to),
+                                            IsReferencedFromOutside(reference)),
+                                refusal});
+    if (reference.from != nullptr) {
+      reference_tests_.push_back({fmt::format("SELECT 1 {} AND {}", FromSession(*reference.from),
+                                              RefersOutside(reference)),
+                                  refusal});
+    }
   }
 }
 

@@ -26,7 +26,8 @@ std::vector<IndexColumn> EntryOrder(const MovedTable& table) {
 }  // namespace
 
 IndexScan::IndexScan(const MovedTable& table)
-    : owner_columns_(table.owner.columns.size()),
+    : table_(table.info),
+      owner_columns_(table.owner.columns.size()),
       row_key_columns_(table.row_key.size()),
       order_(EntryOrder(table)),
       select_(fmt::format("SELECT {}, {} FROM {} WHERE {}", ColumnList("t", table.row_key),
@@ -63,12 +64,19 @@ std::vector<std::string> IndexScan::StatementsAfter(const Tuple& cursor) const {
   for (size_t level = order_.size(); level-- > 0;) {
     // NULL sorts lowest: first in an ascending column, last in a descending one.
     const bool at_null = values[level].is_null();
-    if (!order_[level].descending) {
-      statements.push_back(Statement(level, at_null ? "NOTNULL" : "> " + CursorValue(level)));
-    } else if (!at_null) {
-      statements.push_back(Statement(level, "< " + CursorValue(level)));
-      statements.push_back(Statement(level, "ISNULL"));
+    const ColumnInfo* column = table_->FindColumn(order_[level].name);  // Null for the rowid.
+    if (!at_null) {
+      statements.push_back(
+          Statement(level, (order_[level].descending ? "< " : "> ") + CursorValue(level)));
     }
+    if (column == nullptr || column->not_null || at_null == order_[level].descending) {
+      continue;
+    }
+    // NOTNULL does not seek in an index whose collation is not the column's; the lowest value does.
+    const std::string not_null =
+        fmt::format(">= {} COLLATE {}", column->affinity == Affinity::kText ? "''" : "-9e999",
+                    Quote(order_[level].collation));
+    statements.push_back(Statement(level, at_null ? not_null : "ISNULL"));
   }
   return statements;
 }

@@ -34,6 +34,7 @@ class IndexScan {
   std::string Statement(size_t level, const std::string& range) const;
   std::string CursorValue(size_t level) const;
 
+  const TableInfo* table_;
   size_t owner_columns_;
   size_t row_key_columns_;
   std::vector<IndexColumn> order_;  // What orders the index entries of one owner. Unique.

@@ -11,7 +11,7 @@
 namespace coldshard {
 namespace {
 
-constexpr int kFixedColumns = 10;
+constexpr int kFixedColumns = 11;
 
 Marker ReadMarker(const Row& row) {
   return {.generation = row.As<Generation>(0),
@@ -24,7 +24,8 @@ Marker ReadMarker(const Row& row) {
           .table_rows = Tuple(row.String(6)),
           .restricts_anchor = row.Int(7) != 0,
           .last_rowid = row.Int(8),
-          .anchor_deleted = row.Int(9) != 0};
+          .cascaded = row.Int(9) != 0,
+          .anchor_deleted = row.Int(10) != 0};
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ Markers::Markers(Database& db, const RootSchema& schema)
       schema_(schema),
       select_(
           fmt::format(R"(SELECT generation, state, schema_version, hash, row_count, rows_in_root,
-                                    table_rows, restricts_anchor, last_rowid,
+                                    table_rows, restricts_anchor, last_rowid, cascaded,
                                     anchor_deleted_at_ms NOTNULL, {}
                              FROM coldshard_sessions WHERE )",
                       KeyNames(schema.key.size()))) {}
@@ -91,10 +92,11 @@ absl::Status Markers::Insert(const Marker& marker) {
 absl::Status Markers::Update(const Marker& marker) {
   return db_
       .Sql(R"(UPDATE coldshard_sessions SET state = ?, hash = ?, row_count = ?, rows_in_root = ?,
-                table_rows = ?, restricts_anchor = ?, last_rowid = ?
+                table_rows = ?, restricts_anchor = ?, last_rowid = ?, cascaded = ?
               WHERE generation = ?)",
            marker.state, Value::Blob(marker.hash), marker.rows, marker.rows_in_root,
-           marker.table_rows, marker.restricts_anchor, marker.last_rowid, marker.generation)
+           marker.table_rows, marker.restricts_anchor, marker.last_rowid,
+           marker.cascaded && marker.rows_in_root > 0, marker.generation)
       .Run();
 }
 
@@ -127,13 +129,26 @@ absl::StatusOr<int64_t> Markers::CountAnchorless() {
 }
 
 absl::StatusOr<bool> Markers::IsDeleted(const Marker& marker) {
-  // Neither sign is enough alone: a later trigger can skip the delete that ours saw coming, and
-  // the anchor table is empty for a moment while the application rebuilds it.
-  if (!marker.anchor_deleted || !schema_.AnchorCascades()) {
+  // A missing anchor is not enough, since its table is empty for a moment while the application
+  // rebuilds it. Nor is our trigger's word, since a later trigger can skip the delete.
+  if (!schema_.AnchorCascades()) {
     return false;
   }
   ASSIGN_OR_RETURN(const bool has_anchor, HasAnchor(marker.key));
-  return !has_anchor;
+  if (has_anchor || marker.anchor_deleted) {
+    return !has_anchor;
+  }
+  ASSIGN_OR_RETURN(const bool unfenced, WasUnfenced(marker.generation));
+  return unfenced ? db_.Sql("SELECT 1 FROM " + InMain(schema_.anchor->name)).Exists() : false;
+}
+
+absl::StatusOr<bool> Markers::WasUnfenced(Generation generation) {
+  return db_.Sql("SELECT 1 FROM coldshard_repairs WHERE generation >= ?", generation).Exists();
+}
+
+absl::StatusOr<bool> Markers::LacksCountedRows(const Marker& marker) {
+  ASSIGN_OR_RETURN(const bool deleted, IsDeleted(marker));
+  return marker.cascaded && marker.rows_in_root > 0 && !deleted;
 }
 
 absl::StatusOr<std::vector<bool>> Markers::Voids(Generation generation, int64_t first_row,

@@ -44,10 +44,16 @@ struct Marker {
 
   // While returning: the last rowid given in the table being restored, or 0.
   int64_t last_rowid = 0;
+  // A cascade from the anchor has taken some of the rows that `rows_in_root` counts. They are
+  // wanted again if the anchor comes back.
+  bool cascaded = false;
   bool anchor_deleted = false;  // Our trigger saw it go, and has not seen it come back.
 
   // The rows of `table` in the copy: [first, end).
   std::pair<int64_t, int64_t> RowsOf(std::string_view table) const;
+
+  // From this row on, the copy is the only place that has the session's rows.
+  int64_t first_row_to_read() const { return cascaded ? 0 : rows_in_root; }
 
   bool has_left() const { return state >= MarkerState::kArchived; }
 };
@@ -71,6 +77,10 @@ class Markers {
 
   // Whether the application has deleted the session, by a cascade from its anchor.
   absl::StatusOr<bool> IsDeleted(const Marker& marker);
+  // Whether a fence has been missing at some time since this generation left.
+  absl::StatusOr<bool> WasUnfenced(Generation generation);
+  // Whether a cascade took rows that `rows_in_root` counts, and then the anchor came back.
+  absl::StatusOr<bool> LacksCountedRows(const Marker& marker);
   absl::StatusOr<bool> HasAnchor(const SessionKey& key);
   absl::StatusOr<int64_t> CountAnchorless();
 

@@ -7,7 +7,6 @@ namespace coldshard {
 namespace {
 
 constexpr int64_t kLightestBatch = 16;
-constexpr int64_t kHeaviestBatch = 32'768;  // Bounds the rows held in memory.
 
 // The longest sleep that SQLite's own busy handler can be in after waiting for `waited`.
 absl::Duration LongestBusySleep(absl::Duration waited) {
@@ -33,7 +32,8 @@ absl::Duration Pacer::LockTime(absl::Time now) const {
 }
 
 int64_t Pacer::BatchWeight(absl::Time now) const {
-  return std::clamp(LockTime(now) / unit_cost_, kLightestBatch, ceiling_);
+  return std::min(std::clamp(LockTime(now) / unit_cost_, kLightestBatch, ceiling_),
+                  options_.max_batch_rows);
 }
 
 void Pacer::NoteBatch(int64_t weight, absl::Duration held, absl::Time now) {
@@ -41,7 +41,7 @@ void Pacer::NoteBatch(int64_t weight, absl::Duration held, absl::Time now) {
   if (weight > 0 && (weight * 2 >= BatchWeight(now) || held > LockTime(now))) {
     const absl::Duration cost = std::max(held / weight, absl::Nanoseconds(1));
     unit_cost_ = (unit_cost_ + cost) / 2;
-    ceiling_ = std::clamp(weight * 2, kLightestBatch, kHeaviestBatch);
+    ceiling_ = std::max(weight * 2, kLightestBatch);
   }
   next_batch_at_ = now + LongestBusySleep(held) + absl::Microseconds(500);
 }

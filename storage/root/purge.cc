@@ -22,7 +22,9 @@ class TablePurge {
         keys_(db_, table) {
     // A row that equals the copy's has the session's key, unless it gets that from a parent.
     std::string may_go = table.parent == nullptr ? "1" : IsOwned(table);
-    may_go += " AND NOT " + IsReferencedFromOutside(root.schema(), table);
+    for (const Reference& reference : root.schema().references) {
+      may_go += reference.to == &table ? " AND NOT " + IsReferencedFromOutside(reference) : "";
+    }
     for (const MovedTable* child : table.children) {
       may_go += fmt::format(" AND NOT EXISTS (SELECT 1 FROM {} WHERE {})",
                             SeekingTable(child->owner, "c"), NamesRow(child->owner, "c", "t"));
@@ -122,13 +124,10 @@ absl::Status ProveSlice(RootConnection& root, const Marker& marker, const Slice&
     if (!was_void[row]) {
       ASSIGN_OR_RETURN(const bool proven,
                        comparable ? purge->Prove(marker.key, slice, row) : false);
-      now_void[row] = !proven;
+      now_void[row] = !proven && !marker.cascaded;
     }
   }
-  // What a cascade took is wanted again if the anchor comes back.
-  ASSIGN_OR_RETURN(const bool deleted, root.markers().IsDeleted(marker));
-  return deleted ? absl::OkStatus()
-                 : root.markers().AddVoids(marker.generation, slice.first_row, now_void);
+  return root.markers().AddVoids(marker.generation, slice.first_row, now_void);
 }
 
 absl::Status PurgeSlices(RootConnection& root, std::span<const Slice> slices,

@@ -9,7 +9,7 @@ namespace coldshard {
 // back from the copy, still belongs to the session, and nothing that stays refers to it. Fences can
 // be dropped or bypassed, so nothing else is trusted. Any other row of the copy becomes void.
 //
-// `walk` is kPurge or kUnwind. Not durable on return.
+// `walk` is any that goes down. Not durable on return.
 absl::Status PurgeRows(RootFile& file, const Batch& batch, Walk walk, Outcomes& outcomes,
                        const Progress& progress);
 

@@ -118,6 +118,7 @@ absl::Status RestoreRows(RootFile& file, const Batch& batch, Outcomes& outcomes,
       // A session that the application has deleted comes back as what it would have been: nothing.
       ASSIGN_OR_RETURN(const bool deleted, root.markers().IsDeleted(markers[slice.move]));
       if (deleted) {
+        markers[slice.move].cascaded = true;
         return absl::OkStatus();
       }
       ASSIGN_OR_RETURN(const MovedTable* table, FindTodaysTable(root.schema(), slice.layout()));

@@ -76,7 +76,7 @@ class Objects {
         fmt::format("(generation INTEGER PRIMARY KEY, {}, state INTEGER NOT NULL, "
                     "schema_version INTEGER, hash BLOB, row_count INTEGER, rows_in_root INTEGER, "
                     "table_rows BLOB, restricts_anchor INTEGER, last_rowid INTEGER, "
-                    "anchor_deleted_at_ms INTEGER)",
+                    "cascaded INTEGER, anchor_deleted_at_ms INTEGER, anchor_offered_at REAL)",
                     KeyDefinitions(schema_.key)));
     Add("index", "coldshard_sessions_anchorless",
         "ON coldshard_sessions(anchor_deleted_at_ms) WHERE anchor_deleted_at_ms NOTNULL");
@@ -132,9 +132,13 @@ class Objects {
         Literal(fmt::format("coldshard: {}", why)), marker, kArchived, only_if);
   }
 
+  static std::string Set(std::string_view assignment, std::string_view marker) {
+    return fmt::format("  UPDATE coldshard_sessions SET {} WHERE {};\n", assignment, marker);
+  }
+
   static std::string Cancel(std::string_view marker) {
-    return fmt::format("  UPDATE coldshard_sessions SET state = {} WHERE {} AND state = {};\n",
-                       kChanged, marker, kLeaving);
+    return Set(fmt::format("state = {}", kChanged),
+               fmt::format("{} AND state = {}", marker, kLeaving));
   }
 
   static std::string Guard(std::string_view marker, std::string_view only_if = "") {
@@ -150,8 +154,11 @@ class Objects {
     AddTrigger("update", name, "AFTER UPDATE", Exists(before) + " OR " + Exists(now),
                Guard(before) + Guard(now));
     // A cascade from the anchor may take the rows that the purge has not reached.
-    AddTrigger("delete", name, "AFTER DELETE", Exists(before),
-               Guard(before, " AND anchor_deleted_at_ms ISNULL"));
+    AddTrigger(
+        "delete", name, "AFTER DELETE", Exists(before),
+        Guard(before,
+              " AND anchor_deleted_at_ms ISNULL AND anchor_offered_at IS NOT julianday('now')") +
+            Set("cascaded = 1", before));
     if (table.parent != nullptr) {
       // A new parent that takes an archived parent's key has children of its own.
       const std::string links =
@@ -169,14 +176,15 @@ class Objects {
     const std::string& name = schema_.anchor->name;
     const std::string now = KeyIs("NEW", schema_.key);
     const std::string before = KeyIs("OLD", schema_.key);
-    const auto set_deleted = [](std::string_view value, std::string_view marker) {
-      return fmt::format("  UPDATE coldshard_sessions SET anchor_deleted_at_ms = {} WHERE {};\n",
-                         value, marker);
-    };
     const std::string key_changes = Join(schema_.key, " OR ", [](const ColumnInfo& column) {
       return fmt::format("NEW.{0} IS NOT OLD.{0} COLLATE BINARY", Quote(column.name));
     });
-    AddTrigger("insert", name, "AFTER INSERT", Exists(now), set_deleted("NULL", now));
+    AddTrigger("insert", name, "AFTER INSERT", Exists(now),
+               Set("anchor_deleted_at_ms = NULL, anchor_offered_at = NULL", now));
+    // A REPLACE cascades without firing the delete trigger. SQLite's "now" stands still within a
+    // statement, so this lets that statement's cascade through.
+    AddTrigger("replace", name, "BEFORE INSERT", Exists(now + " AND rows_in_root > 0"),
+               Set("anchor_offered_at = julianday('now')", now));
     AddTrigger("update", name, "BEFORE UPDATE",
                fmt::format("({}) AND {}", key_changes, Exists(before)), Guard(before));
     // BEFORE, because a cascade runs ahead of AFTER triggers.
@@ -187,7 +195,8 @@ class Objects {
                                          "archived rows; {}",
                                          kRemedy))
                     : "") +
-                   Cancel(before) + set_deleted("strftime('%s', 'now') * 1000", before));
+                   Cancel(before) +
+                   Set("anchor_deleted_at_ms = strftime('%s', 'now') * 1000", before));
   }
 
   const RootSchema& schema_;
@@ -282,7 +291,8 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
 absl::Status InstallRequestTable(Database& db, const RootSchema& schema) {
   return FindNamed(schema.catalog.ours, kRequestTable) != nullptr
              ? absl::OkStatus()
-             : db.Script(fmt::format("CREATE TABLE {} {}", Quote(kRequestTable), kRequestColumns));
+             : db.Script(fmt::format("CREATE TABLE IF NOT EXISTS {} {}", Quote(kRequestTable),
+                                     kRequestColumns));
 }
 
 absl::Status DropObjects(Database& db, const RootSchema& schema) {

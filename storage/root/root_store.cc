@@ -65,6 +65,7 @@ class RootStore final : public Root {
 
   absl::StatusOr<BatchResult> Copy(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
+    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kRewind, outcomes, progress));
     RETURN_IF_ERROR(RestoreRows(*file_, batch, outcomes, progress));
     return std::move(outcomes).Finish();
   }
@@ -83,7 +84,8 @@ class RootStore final : public Root {
           if (marker.hash != move.hash) {
             return Error(Reason::kDamaged, "the copy is not what left the root");
           }
-          return marker.rows_in_root == marker.rows
+          ASSIGN_OR_RETURN(const bool lacks_rows, root.markers().LacksCountedRows(marker));
+          return marker.rows_in_root == marker.rows && !lacks_rows
                      ? absl::OkStatus()
                      : Error(Reason::kInternal, "not every row has been restored");
         }));

@@ -54,11 +54,6 @@ std::string Names(const Link& link, std::string_view alias, const ValueSql& valu
 
 std::string ParentAlias(std::string_view alias) { return std::string(alias) + 'p'; }
 
-std::string AnyOf(const std::vector<std::string>& tests) {
-  return tests.empty() ? "0"
-                       : '(' + Join(tests, " OR ", [](const auto& test) { return test; }) + ')';
-}
-
 }  // namespace
 
 std::string InMain(std::string_view name) { return Qualified("main", name); }
@@ -138,29 +133,16 @@ std::string ContentAndSideColumns(const MovedTable& table) {
   return list;
 }
 
-std::string IsReferencedFromOutside(const RootSchema& schema, const MovedTable& table) {
-  std::vector<std::string> tests;
-  for (const Reference& reference : schema.references) {
-    if (reference.to == &table) {
-      tests.push_back(fmt::format("EXISTS (SELECT 1 FROM {} WHERE {} AND {} IS NOT 1)",
-                                  SeekingTable(reference.link, "r"),
-                                  NamesRow(reference.link, "r", "t"),
-                                  reference.from == nullptr ? "0" : IsOwned(*reference.from, "r")));
-    }
-  }
-  return AnyOf(tests);
+std::string IsReferencedFromOutside(const Reference& reference) {
+  return fmt::format("EXISTS (SELECT 1 FROM {} WHERE {} AND {} IS NOT 1)",
+                     SeekingTable(reference.link, "r"), NamesRow(reference.link, "r", "t"),
+                     reference.from == nullptr ? "0" : IsOwned(*reference.from, "r"));
 }
 
-std::string RefersOutside(const RootSchema& schema, const MovedTable& table) {
-  std::vector<std::string> tests;
-  for (const Reference& reference : schema.references) {
-    if (reference.from == &table) {
-      tests.push_back(fmt::format(
-          "EXISTS (SELECT 1 FROM {} r WHERE {} AND {} IS NOT 1)", InMain(reference.to->info->name),
-          IsNamedBy(reference.link, "r", "t"), IsOwned(*reference.to, "r")));
-    }
-  }
-  return AnyOf(tests);
+std::string RefersOutside(const Reference& reference) {
+  return fmt::format("EXISTS (SELECT 1 FROM {} r WHERE {} AND {} IS NOT 1)",
+                     InMain(reference.to->info->name), IsNamedBy(reference.link, "r", "t"),
+                     IsOwned(*reference.to, "r"));
 }
 
 }  // namespace coldshard

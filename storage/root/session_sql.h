@@ -45,10 +45,10 @@ std::string FromSession(const MovedTable& table, std::string_view alias = "t");
 // The row's content, then its side columns, as `table`'s layout lists them.
 std::string ContentAndSideColumns(const MovedTable& table);
 
-// Whether a row outside the session has a foreign key to the row. "0" if none can.
-std::string IsReferencedFromOutside(const RootSchema& schema, const MovedTable& table);
+// For a row of `reference.to`: whether a row outside the session refers to it.
+std::string IsReferencedFromOutside(const Reference& reference);
 
-// Whether the row has a foreign key to a moved row outside the session. "0" if it cannot.
-std::string RefersOutside(const RootSchema& schema, const MovedTable& table);
+// For a row of `reference.from`: whether it refers to a row outside the session.
+std::string RefersOutside(const Reference& reference);
 
 }  // namespace coldshard

@@ -15,7 +15,7 @@ ArchivePage::ArchivePage(RootConnection& root, const MovedTable& table, const Ma
       chunks_(chunks),
       primary_key_(PositionsOf(*table.info, PrimaryKeyOf(*table.info))) {
   const auto [first, end] = marker.RowsOf(table.info->name);
-  first_row_ = std::clamp(marker.rows_in_root, first, end);
+  first_row_ = std::clamp(marker.first_row_to_read(), first, end);
   end_row_ = end;
   partly_restored_ = first_row_ > first && marker.last_rowid != 0;
 }

@@ -35,7 +35,8 @@ class Exporter {
     for (const MovedTable& table : schema_->tables) {
       RETURN_IF_ERROR(CopyTable(root, table, given.has_value(), marker));
     }
-    for (const char* name : {"coldshard_sessions", "coldshard_voids", "coldshard_renumbered"}) {
+    for (const char* name :
+         {"coldshard_sessions", "coldshard_voids", "coldshard_renumbered", "coldshard_repairs"}) {
       if (const SchemaObject* table = FindNamed(schema_->catalog.ours, name); table != nullptr) {
         RETURN_IF_ERROR(out_.Script("CREATE TEMP" + table->sql.substr(table->sql.find(' '))));
         const std::string only =
@@ -58,7 +59,7 @@ class Exporter {
         ASSIGN_OR_RETURN(const bool deleted, markers.IsDeleted(marker));
         if (marker.has_left() && !deleted) {
           RETURN_IF_ERROR(archive.Stream(
-              marker, marker.rows_in_root, marker.rows, "",
+              marker, marker.first_row_to_read(), marker.rows, "",
               [&](const ChunkDecoder::Rows& chunk) { return AddChunk(markers, marker, chunk); }));
         }
       }
@@ -132,7 +133,7 @@ class Exporter {
       RowInserter inserter(out_, *schema_, *table, sealed);
       for (size_t i = 0; i < run.size(); ++i, ++row) {
         marker.last_rowid = row == table_start ? 0 : marker.last_rowid;
-        if (row >= marker.rows_in_root && !voids[i]) {
+        if (row >= marker.first_row_to_read() && !voids[i]) {
           RETURN_IF_ERROR(
               inserter.Insert(run.content(i), run.side(i), ConflictPolicy::kRefuse, marker)
                   .status());

@@ -91,9 +91,6 @@ class Mutator {
   }
 
   absl::StatusOr<int64_t> Update(const Assignments& values, const Assignments& where) {
-    if (values.names.empty()) {
-      return Error(Reason::kBadRequest, "an update has no values to set");
-    }
     RETURN_IF_ERROR(Select(where));
     RETURN_IF_ERROR(RemoveFromIndexes(db_, table_, keys_));
     const std::string set = JoinIndexed(values.names.size(), ", ", [&](size_t i) {
@@ -195,7 +192,7 @@ class Mutator {
 }  // namespace
 
 absl::StatusOr<int64_t> ApplyMutation(RootConnection& root, const SessionKey& key,
-                                      const Mutation& mutation) {
+                                      const Mutation& mutation, bool only_check) {
   const RootSchema& schema = root.schema();
   const bool on_anchor = schema.anchor != nullptr && SameName(mutation.table, schema.anchor->name);
   const MovedTable* table =
@@ -207,23 +204,22 @@ absl::StatusOr<int64_t> ApplyMutation(RootConnection& root, const SessionKey& ke
                    Assign(*table->info, mutation.values, /*to_write=*/true));
   ASSIGN_OR_RETURN(const Assignments where,
                    Assign(*table->info, mutation.where, /*to_write=*/false));
-  Mutator mutator(root, *table, key);
   const Operation operation = mutation.operation;
-  if (operation == Operation::kInsert && where.names.empty()) {
-    return mutator.Insert(values);
+  const bool adds = operation == Operation::kInsert || operation == Operation::kUpsert;
+  if (!(adds && where.names.empty()) &&
+      !(operation == Operation::kUpdate && !values.names.empty()) &&
+      !(operation == Operation::kDelete && values.names.empty())) {
+    return Error(Reason::kBadRequest, "its operation is missing, or does not go with its fields",
+                 "insert and upsert take `values`, delete takes `where`, and update takes both");
   }
-  if (operation == Operation::kUpsert && where.names.empty()) {
-    return mutator.Upsert(values);
+  if (only_check) {
+    return 0;
   }
-  if (operation == Operation::kUpdate) {
-    return mutator.Update(values, where);
+  Mutator mutator(root, *table, key);
+  if (adds) {
+    return operation == Operation::kInsert ? mutator.Insert(values) : mutator.Upsert(values);
   }
-  if (operation == Operation::kDelete && values.names.empty()) {
-    return mutator.Delete(where);
-  }
-  return Error(Reason::kBadRequest,
-               "a mutation has no operation, or a field that its operation does not take",
-               "insert and upsert take `values`, delete takes `where`, and update takes both");
+  return operation == Operation::kUpdate ? mutator.Update(values, where) : mutator.Delete(where);
 }
 
 absl::StatusOr<int64_t> DeleteSession(RootConnection& root, const SessionKey& key) {

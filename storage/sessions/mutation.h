@@ -26,8 +26,9 @@ struct Mutation {
 // They keep in step the full-text tables that the application maintains by hand.
 
 // BAD_REQUEST for an unknown name, or a row that would belong to another session.
+// With `only_check`, it stops once it has found the mutation well formed.
 absl::StatusOr<int64_t> ApplyMutation(RootConnection& root, const SessionKey& key,
-                                      const Mutation& mutation);
+                                      const Mutation& mutation, bool only_check);
 
 absl::StatusOr<int64_t> DeleteSession(RootConnection& root, const SessionKey& key);
 

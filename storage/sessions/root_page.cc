@@ -161,9 +161,8 @@ absl::StatusOr<std::vector<std::string>> FindRootRows(RootConnection& root, cons
     return sources;
   }
   // Looking under every archived parent is costly, so it is done only if a fence has been missing.
-  ASSIGN_OR_RETURN(const int64_t unfenced_through,
-                   root.db().Sql("SELECT max(generation) FROM coldshard_repairs").Int());
-  if (!root.objects_intact() || Raw(marker->generation) <= unfenced_through) {
+  ASSIGN_OR_RETURN(const bool unfenced, root.markers().WasUnfenced(marker->generation));
+  if (unfenced || !root.objects_intact()) {
     sources.push_back(FromLinks(table, root.schema().key.size() + 1));
   }
   return sources;

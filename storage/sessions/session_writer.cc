@@ -73,26 +73,39 @@ absl::StatusOr<int64_t> Change(RootConnection& root, const SessionWrite& write) 
   }
   RETURN_IF_ERROR(key.status());
   ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(*key));
-  if (marker && marker->has_left()) {
-    return Error(Reason::kSessionArchived, fmt::format("session {} is archived", key->ToString()));
-  }
-  if (write.delete_session) {
+  const bool archived = marker && marker->has_left();
+  if (write.delete_session && !archived) {
     return DeleteSession(root, *key);
   }
   int64_t changed_rows = 0;
   for (size_t i = 0; i < write.mutations.size(); ++i) {
-    const absl::StatusOr<int64_t> changed = ApplyMutation(root, *key, write.mutations[i]);
+    // A write that can never apply must not cost a restore.
+    const absl::StatusOr<int64_t> changed =
+        ApplyMutation(root, *key, write.mutations[i], /*only_check=*/archived);
     if (!changed.ok()) {
       return Annotate(changed.status(), fmt::format("mutation {}", i + 1));
     }
     changed_rows += *changed;
   }
+  if (archived) {
+    return Error(Reason::kSessionArchived, fmt::format("session {} is archived", key->ToString()));
+  }
   return changed_rows;
+}
+
+// Faster than they are added, so the table holds about a day's worth.
+absl::Status ForgetOldRequests(Database& db) {
+  return db
+      .Sql(R"(DELETE FROM coldshard_requests WHERE at_ms < ?
+                AND rowid <= 1 + (SELECT min(rowid) FROM coldshard_requests))",
+           absl::ToUnixMillis(absl::Now() - kRequestMemory))
+      .Run();
 }
 
 absl::StatusOr<WriteResult> ApplyOnce(RootConnection& root, const SessionWrite& write,
                                       const std::string& digest) {
   Database& db = root.db();
+  RETURN_IF_ERROR(InstallRequestTable(db, root.schema()));
   ASSIGN_OR_RETURN(const std::optional<Tuple> earlier,
                    db.Sql("SELECT digest, changed_rows FROM coldshard_requests WHERE id = ?",
                           Value::Blob(write.request_id))
@@ -111,16 +124,8 @@ absl::StatusOr<WriteResult> ApplyOnce(RootConnection& root, const SessionWrite& 
                          Value::Blob(write.request_id), Value::Blob(digest), changed_rows,
                          absl::ToUnixMillis(absl::Now()))
                       .Run());
+  RETURN_IF_ERROR(ForgetOldRequests(db));
   return WriteResult{.changed_rows = changed_rows};
-}
-
-// Faster than they are added, so the table holds about a day's worth.
-absl::Status ForgetOldRequests(Database& db, size_t added) {
-  return db
-      .Sql(R"(DELETE FROM coldshard_requests WHERE at_ms < ?
-                AND rowid IN (SELECT rowid FROM coldshard_requests ORDER BY rowid LIMIT ?))",
-           absl::ToUnixMillis(absl::Now() - kRequestMemory), 2 * added)
-      .Run();
 }
 
 }  // namespace
@@ -164,7 +169,6 @@ void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
     Waiter* saboteur = nullptr;
     const absl::Status committed = file_.WriteAsApplication(binding, [&](RootConnection& root) {
       Database& db = root.db();
-      RETURN_IF_ERROR(InstallRequestTable(db, root.schema()));
       for (Waiter* waiter : group) {
         const absl::Status applied = db.Savepoint([&] {
           waiter->result = waiter->write->cancelled()
@@ -180,7 +184,7 @@ void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
           RETURN_IF_ERROR(db.Script("PRAGMA defer_foreign_keys = OFF"));
         }
       }
-      return ForgetOldRequests(db, group.size());
+      return absl::OkStatus();
     });
     for (Waiter* waiter : group) {
       if (!committed.ok() && (saboteur == nullptr || saboteur == waiter)) {

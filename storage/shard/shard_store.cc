@@ -157,6 +157,9 @@ class ShardStore final : public Store {
 
   absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
+    RETURN_IF_ERROR(Look(batch, outcomes, [](Database& db, const Move& move, Outcome&) {
+      return ShardLedger(db).CheckLease(move.lease);
+    }));
     // Time has passed since Seal, and the source is about to lose its rows.
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
       ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.target_copy(), move.key, move.generation));
