@@ -29,6 +29,8 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kMigrationNotFound, "MIGRATION_NOT_FOUND", Code::kNotFound},
     {Reason::kAlreadyExists, "ALREADY_EXISTS", Code::kAlreadyExists},
     {Reason::kConstraintFailed, "CONSTRAINT_FAILED", Code::kFailedPrecondition},
+    {Reason::kConsumerNotFound, "CONSUMER_NOT_FOUND", Code::kNotFound},
+    {Reason::kResyncRequired, "RESYNC_REQUIRED", Code::kFailedPrecondition},
     {Reason::kNotFinished, "NOT_FINISHED", Code::kFailedPrecondition},
     {Reason::kHoldsHighestId, "HOLDS_HIGHEST_ID", Code::kFailedPrecondition},
     {Reason::kSessionReferenced, "SESSION_REFERENCED", Code::kFailedPrecondition},

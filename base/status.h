@@ -24,6 +24,8 @@ enum class Reason {
   kMigrationNotFound,
   kAlreadyExists,
   kConstraintFailed,
+  kConsumerNotFound,
+  kResyncRequired,
 
   // One session may not move now. Nothing is wrong with coldshard.
   kNotFinished,

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
+
 namespace coldshard {
 
 struct SessionsSpec {
@@ -30,6 +32,12 @@ struct TableSpec {
   std::vector<std::string> dropped_columns;            // A restore may discard these.
 };
 
+struct FeedSpec {
+  bool enabled = false;
+  // The longest that a tombstone or an event waits for a consumer.
+  absl::Duration retention = absl::Hours(7 * 24);
+};
+
 struct ProjectSpec {
   std::string name;
   std::filesystem::path root;  // Absolute.
@@ -37,6 +45,7 @@ struct ProjectSpec {
   std::vector<TableSpec> tables;
   // Application triggers that should also fire when rows are purged or restored.
   std::vector<std::string> fire_triggers;
+  FeedSpec feed;
 };
 
 }  // namespace coldshard

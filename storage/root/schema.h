@@ -14,6 +14,7 @@
 
 namespace coldshard {
 
+struct FeedPlan;
 struct MovedTable;
 
 // Columns of one table whose values name a row of another: a session, or a parent.
@@ -85,6 +86,8 @@ struct RootSchema {
   // TEMP copies of the application's triggers that a move fires.
   std::vector<std::string> move_triggers;
   std::vector<Finding> findings;
+
+  std::shared_ptr<const FeedPlan> feed;  // Null unless the change feed is on.
 
   // Ignores case. Null if it does not move.
   const MovedTable* FindTable(std::string_view name) const;
