@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,6 +33,9 @@ absl::Status Run(const std::vector<std::string>& words, const std::stop_token& s
 }  // namespace coldshard
 
 int main(int argc, char** argv) {
+  // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
+  // memory that one frees is of no use to the next, and the process grows to several caches' size.
+  mallopt(M_ARENA_MAX, 2);
   const std::stop_token stop = coldshard::cli::WatchForInterrupts();
   const absl::Status outcome = coldshard::Run({argv + 1, argv + argc}, stop);
   return coldshard::cli::Conclude(outcome, stop.stop_requested());

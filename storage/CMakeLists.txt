@@ -54,6 +54,7 @@ add_library(coldshard_storage
   shard/shard_file.cc
   shard/shard_store.cc
   sql/database.cc
+  sql/frame_gatherer.cc
   sql/query.cc
   sql/quote.cc
   sql/tokens.cc

@@ -35,9 +35,9 @@ struct StorageOptions {
   // How long to wait for a lock that the application holds, before backing off.
   absl::Duration busy_timeout = absl::Seconds(5);
   // Batches pause while a long reader keeps the root's write-ahead log above this.
-  int64_t max_wal_bytes = 256 * kMiB;
+  int64_t max_wal_bytes = 512 * kMiB;
   // The page cache of the root's writing connection.
-  int64_t cache_bytes = 32 * kMiB;
+  int64_t cache_bytes = 48 * kMiB;
   // A larger table needs an index on its session columns.
   int64_t max_unindexed_rows = 20'000;
 };

@@ -9,6 +9,9 @@
 namespace coldshard {
 namespace {
 
+// Starting a statement costs more than inserting a key.
+constexpr size_t kKeysPerStatement = 32;
+
 std::string TableName(const MovedTable& table) {
   return fmt::format("temp.coldshard_keys_{}", table.position);
 }
@@ -35,17 +38,34 @@ absl::Status KeySet::CreateTables(Database& db, const RootSchema& schema) {
 }
 
 KeySet::KeySet(Database& db, const MovedTable& table)
-    : db_(db),
-      table_(table),
-      name_(TableName(table)),
-      insert_(fmt::format("INSERT OR IGNORE INTO {} VALUES ({})", name_,
-                          Parameters(1, table.row_key.size()))) {}
+    : db_(db), table_(table), name_(TableName(table)) {}
 
-absl::Status KeySet::Clear() { return db_.Sql("DELETE FROM " + name_).Run(); }
+absl::Status KeySet::Clear() {
+  pending_.clear();
+  pending_keys_ = 0;
+  return db_.Sql("DELETE FROM " + name_).Run();
+}
 
-absl::StatusOr<bool> KeySet::Add(std::string_view row_key) {
-  ASSIGN_OR_RETURN(const int64_t added, db_.Sql(insert_, Spread(row_key)).Changes());
-  return added > 0;
+absl::Status KeySet::Add(std::string_view row_key) {
+  pending_.append(row_key);
+  return ++pending_keys_ < kKeysPerStatement ? absl::OkStatus() : Flush();
+}
+
+absl::Status KeySet::Flush() {
+  if (pending_keys_ == 0) {
+    return absl::OkStatus();
+  }
+  std::string& insert = inserts_[pending_keys_];
+  if (insert.empty()) {
+    const std::string row =
+        '(' + JoinIndexed(table_.row_key.size(), ",", [](size_t) { return "?"; }) + ')';
+    insert = fmt::format("INSERT OR IGNORE INTO {} VALUES {}", name_,
+                         JoinIndexed(pending_keys_, ",", [&](size_t) { return row; }));
+  }
+  absl::Status status = db_.Sql(insert, Spread(pending_)).Run();
+  pending_.clear();
+  pending_keys_ = 0;
+  return status;
 }
 
 std::string KeySet::AddAll(std::string_view from) const {

@@ -1,6 +1,7 @@
 // A set of one table's rows, kept in a TEMP table, which SQLite sorts and spills to disk.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -18,8 +19,9 @@ class KeySet {
   KeySet(Database& db, const MovedTable& table);
 
   absl::Status Clear();
-  // `row_key` is an encoded tuple of the table's row key. False if it was there already.
-  absl::StatusOr<bool> Add(std::string_view row_key);
+  // `row_key` is an encoded tuple of the table's row key. It is in the set after the next Flush.
+  absl::Status Add(std::string_view row_key);
+  absl::Status Flush();
 
   // SQL: adds the rows, as `t`, that `from` ("FROM ... WHERE ...") finds.
   std::string AddAll(std::string_view from) const;
@@ -35,7 +37,9 @@ class KeySet {
   Database& db_;
   const MovedTable& table_;
   std::string name_;
-  std::string insert_;
+  std::map<size_t, std::string> inserts_;  // By their number of keys.
+  std::string pending_;                    // Tuples, end to end.
+  size_t pending_keys_ = 0;
 };
 
 }  // namespace coldshard

@@ -12,6 +12,9 @@
 namespace coldshard {
 namespace {
 
+// Starting a statement costs more than finding a row. Parameters left over are NULL, and find none.
+constexpr size_t kRowsPerLookup = 32;
+
 // One table's part of one transaction.
 class TablePurge {
  public:
@@ -30,10 +33,17 @@ class TablePurge {
                             SeekingTable(child->owner, "c"), NamesRow(child->owner, "c", "t"));
     }
     const auto select = [&](const std::vector<IndexColumn>& key) {
-      return fmt::format("SELECT {}, {}, {} FROM {} t WHERE {}",
+      const size_t first = root.schema().key.size() + 1;
+      const std::string wanted = JoinIndexed(kRowsPerLookup, ",", [&](size_t row) {
+        return fmt::format("({},{})", row, Parameters(first + row * key.size(), key.size()));
+      });
+      const std::string match = JoinIndexed(key.size(), " AND ", [&](size_t i) {
+        return fmt::format("{} = +w.column{} COLLATE {}", Qualified("t", key[i].name), i + 2,
+                           Quote(key[i].collation));
+      });
+      return fmt::format("SELECT {}, {}, w.column1, {} FROM (VALUES {}) w CROSS JOIN {} t ON {}",
                          ColumnList("t", table.info->columns), may_go,
-                         ColumnList("t", table.row_key), InMain(table.info->name),
-                         EqualsParameters("t", key, root.schema().key.size() + 1));
+                         ColumnList("t", table.row_key), wanted, InMain(table.info->name), match);
     };
     if (layout_.has_rowid()) {
       by_rowid_ = select(table.row_key);
@@ -46,47 +56,30 @@ class TablePurge {
 
   absl::Status Start() { return keys_.Clear(); }
 
-  // Whether the copy's rows can be compared with today's. If not, today's may hold more.
-  bool Fits(const Slice& slice) const { return slice.layout().columns == layout_.columns; }
-
-  // If the root has this row of the copy and it may go, marks it for deletion.
-  absl::StatusOr<bool> Prove(const SessionKey& key, const Slice& slice, size_t row) {
-    bool proven = false;
-    const auto compare = [&](const Row& found) {
-      const auto columns = static_cast<int>(layout_.columns.size());
-      ByteReader sealed(slice.content(row));
-      for (int i = 0; i < columns; ++i) {
-        if (found[i] != ReadValue(sealed)) {
-          return absl::OkStatus();
-        }
-      }
-      if (found.Int(columns) == 0) {
-        return absl::OkStatus();
-      }
-      row_key_.clear();
-      found.Encode(columns + 1, static_cast<int>(table_.row_key.size()), row_key_);
-      // Each row of the copy accounts for one row of the root, even among duplicates.
-      ASSIGN_OR_RETURN(proven, keys_.Add(row_key_));
-      return absl::OkStatus();
-    };
+  // Marks for deletion each of `rows` that the root has and may lose. Leaves the others in `rows`.
+  absl::Status Prove(const SessionKey& key, const Slice& slice, std::vector<size_t>& rows) {
+    if (slice.layout().columns != layout_.columns) {
+      return absl::OkStatus();  // Today's rows may hold more than the copy does.
+    }
     if (!by_rowid_.empty() && slice.layout().has_rowid()) {
-      ByteReader side(slice.side(row));
-      RETURN_IF_ERROR(db_.Sql(by_rowid_, Spread(key), ReadValue(side)).Each(compare));
+      RETURN_IF_ERROR(Prove(by_rowid_, key, slice, rows, [&](size_t row, std::string& lookup) {
+        ByteReader side(slice.side(row));
+        PutValue(ReadValue(side), lookup);
+      }));
     }
     // Rowids change in a VACUUM or a rebuild, and in a restore that finds them taken.
-    if (!proven && !by_primary_key_.empty()) {
-      RETURN_IF_ERROR(
-          db_.Sql(by_primary_key_, Spread(key), Pick(DecodeTuple(slice.content(row)), primary_key_))
-              .Each(compare));
-    }
-    proven_ += proven ? 1 : 0;
-    return proven;
+    return by_primary_key_.empty()
+               ? absl::OkStatus()
+               : Prove(by_primary_key_, key, slice, rows, [&](size_t row, std::string& lookup) {
+                   lookup += Tuple(Pick(DecodeTuple(slice.content(row)), primary_key_)).bytes();
+                 });
   }
 
   absl::Status DeleteProven() {
     if (proven_ == 0) {
       return absl::OkStatus();
     }
+    RETURN_IF_ERROR(keys_.Flush());
     RETURN_IF_ERROR(RemoveFromIndexes(db_, table_, keys_));
     ASSIGN_OR_RETURN(const int64_t deleted,
                      db_.Sql(fmt::format("DELETE FROM {} AS t WHERE {}", InMain(table_.info->name),
@@ -102,6 +95,43 @@ class TablePurge {
   }
 
  private:
+  absl::Status Prove(const std::string& select, const SessionKey& key, const Slice& slice,
+                     std::vector<size_t>& rows,
+                     absl::FunctionRef<void(size_t row, std::string& lookup)> add_lookup) {
+    constexpr size_t kProven = SIZE_MAX;
+    const auto columns = static_cast<int>(layout_.columns.size());
+    std::string lookup;
+    for (size_t first = 0; first < rows.size(); first += kRowsPerLookup) {
+      lookup.clear();
+      for (size_t i = first; i < std::min(first + kRowsPerLookup, rows.size()); ++i) {
+        add_lookup(rows[i], lookup);
+      }
+      RETURN_IF_ERROR(db_.Sql(select, Spread(key), Spread(lookup)).Each([&](const Row& found) {
+        size_t& row = rows[first + found.Int(columns + 1)];
+        if (row == kProven || found.Int(columns) == 0 || !Equals(found, slice.content(row))) {
+          return absl::OkStatus();
+        }
+        row = kProven;
+        ++proven_;
+        row_key_.clear();
+        found.Encode(columns + 2, static_cast<int>(table_.row_key.size()), row_key_);
+        return keys_.Add(row_key_);
+      }));
+    }
+    std::erase(rows, kProven);
+    return absl::OkStatus();
+  }
+
+  static bool Equals(const Row& found, std::string_view sealed) {
+    ByteReader in(sealed);
+    for (int column = 0; !in.empty(); ++column) {
+      if (found[column] != ReadValue(in)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   Database& db_;
   const MovedTable& table_;
   const TableLayout& layout_;
@@ -118,14 +148,18 @@ absl::Status ProveSlice(RootConnection& root, const Marker& marker, const Slice&
                         TablePurge* purge) {
   ASSIGN_OR_RETURN(const std::vector<bool> was_void,
                    root.markers().Voids(marker.generation, slice.first_row, slice.size));
-  const bool comparable = purge != nullptr && purge->Fits(slice);
-  std::vector<bool> now_void(slice.size);
+  std::vector<size_t> rows;
   for (size_t row = 0; row < slice.size; ++row) {
     if (!was_void[row]) {
-      ASSIGN_OR_RETURN(const bool proven,
-                       comparable ? purge->Prove(marker.key, slice, row) : false);
-      now_void[row] = !proven && !marker.cascaded;
+      rows.push_back(row);
     }
+  }
+  if (purge != nullptr) {
+    RETURN_IF_ERROR(purge->Prove(marker.key, slice, rows));
+  }
+  std::vector<bool> now_void(slice.size);
+  for (const size_t row : rows) {
+    now_void[row] = !marker.cascaded;
   }
   return root.markers().AddVoids(marker.generation, slice.first_row, now_void);
 }

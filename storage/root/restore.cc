@@ -56,8 +56,9 @@ class TableRestore {
       RETURN_IF_ERROR(SetSkipping(i, false));
       RETURN_IF_ERROR(keys.Clear());
       for (const std::string& key : to_index_[i]) {
-        RETURN_IF_ERROR(keys.Add(key).status());
+        RETURN_IF_ERROR(keys.Add(key));
       }
+      RETURN_IF_ERROR(keys.Flush());
       RETURN_IF_ERROR(AddToIndex(root_.db(), table_, table_.full_text[i], keys));
     }
     return absl::OkStatus();

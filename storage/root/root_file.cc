@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -166,7 +168,16 @@ absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body b
   }
   // A page that many batches dirty is copied once for each checkpoint, so rare ones are cheaper.
   const int64_t log_bytes = mover_->wal_bytes();
-  if (log_bytes >= std::min(options_.max_wal_bytes / 2, quiet ? INT64_MAX : kBusyLogBytes)) {
+  if (log_bytes == 0) {
+    return absl::OkStatus();
+  }
+  std::error_code unknown;
+  const auto disk_share =
+      static_cast<int64_t>(std::filesystem::space(spec_.root, unknown).available / 4);
+  if (log_bytes <
+      std::min({options_.max_wal_bytes / 2, disk_share, quiet ? INT64_MAX : kBusyLogBytes})) {
+    mover_->db().StartWritingLogOut();
+  } else {
     ASSIGN_OR_RETURN(const bool recycled, RecycleLog(*mover_));
     log_is_full_ = !recycled && log_bytes >= options_.max_wal_bytes;
   }

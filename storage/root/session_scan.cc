@@ -62,9 +62,9 @@ absl::Status SessionScan::GatherKeys(const MovedTable& table, const Tuple& owner
   Tuple cursor;
   for (int64_t rows = options_.page_rows; rows == options_.page_rows;) {
     ASSIGN_OR_RETURN(RootConnection* const root, Snapshot());
-    ASSIGN_OR_RETURN(rows, scan.index.NextPage(
-                               root->db(), owner, cursor, options_.page_rows,
-                               [&](std::string_view key) { return scan.keys.Add(key).status(); }));
+    ASSIGN_OR_RETURN(rows,
+                     scan.index.NextPage(root->db(), owner, cursor, options_.page_rows,
+                                         [&](std::string_view key) { return scan.keys.Add(key); }));
     gathered_ += rows;
     RETURN_IF_ERROR(EndPage(rows));
   }
@@ -75,12 +75,13 @@ absl::Status SessionScan::GatherKeys(const MovedTable& table) {
   RETURN_IF_ERROR(Snapshot().status());
   RETURN_IF_ERROR(tables_[table.position].keys.Clear());
   gathered_ = 0;
-  if (table.parent == nullptr) {
-    return GatherKeys(table, key_);
-  }
-  // The parent table's keys have been gathered, since it comes first.
-  return VisitGatheredParents(table,
-                              [&](const Tuple& parent) { return GatherKeys(table, parent); });
+  // A parent table's keys have been gathered, since it comes first.
+  RETURN_IF_ERROR(table.parent == nullptr ? GatherKeys(table, key_)
+                                          : VisitGatheredParents(table, [&](const Tuple& parent) {
+                                              return GatherKeys(table, parent);
+                                            }));
+  RETURN_IF_ERROR(Snapshot().status());
+  return tables_[table.position].keys.Flush();
 }
 
 absl::Status SessionScan::VisitGatheredParents(const MovedTable& child, ParentVisitor visit) {

@@ -161,8 +161,9 @@ class Mutator {
         db_.Sql(sql + " RETURNING " + returning, Spread(key_), values.values).All(WholeRow));
     RETURN_IF_ERROR(keys_.Clear());
     for (const Tuple& row_key : written) {
-      RETURN_IF_ERROR(keys_.Add(row_key.bytes()).status());
+      RETURN_IF_ERROR(keys_.Add(row_key.bytes()));
     }
+    RETURN_IF_ERROR(keys_.Flush());
     ASSIGN_OR_RETURN(const bool strayed,
                      db_.Sql(fmt::format("SELECT 1 FROM {} t WHERE {} AND {} IS NOT 1", name_,
                                          keys_.Contains("t"), IsOwned(table_)),

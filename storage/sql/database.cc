@@ -1,7 +1,9 @@
 #include "storage/sql/database.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
@@ -9,10 +11,12 @@
 
 #include "absl/time/clock.h"
 #include "base/text.h"
+#include "storage/sql/frame_gatherer.h"
 
 namespace coldshard {
 namespace {
 
+constexpr std::string_view kBeginWrite = "BEGIN IMMEDIATE";
 constexpr size_t kMostCachedStatements = 512;
 
 int64_t FileSize(const std::filesystem::path& path) {
@@ -121,6 +125,7 @@ absl::Status Database::Transaction(std::string_view begin, absl::FunctionRef<abs
   RETURN_IF_ERROR(Sql(begin).Run());
   absl::Status status = body();
   if (status.ok()) {
+    const FrameGatherer gatherer(begin == kBeginWrite ? WriteAheadLog() : nullptr);
     status = Sql("COMMIT").Run();
   }
   if (in_transaction()) {
@@ -137,7 +142,8 @@ absl::Status Database::SetDurability(Durability durability) {
   // With a rollback journal, anything under FULL risks corruption, and only EXTRA makes the
   // journal's deletion, which is the commit, durable.
   ASSIGN_OR_RETURN(const auto mode, Sql("PRAGMA main.journal_mode").First(FirstString));
-  if (mode != "wal") {
+  in_wal_mode_ = mode == "wal";
+  if (!in_wal_mode_) {
     durability = Durability::kPowerLoss;
   }
   if (durability_ != durability) {
@@ -151,7 +157,7 @@ absl::Status Database::SetDurability(Durability durability) {
 
 absl::Status Database::Write(Durability durability, absl::FunctionRef<absl::Status()> body) {
   RETURN_IF_ERROR(SetDurability(durability));
-  return Transaction("BEGIN IMMEDIATE", body);
+  return Transaction(kBeginWrite, body);
 }
 
 absl::Status Database::Savepoint(absl::FunctionRef<absl::Status()> body) {
@@ -195,6 +201,24 @@ absl::StatusOr<Space> Database::MeasureSpace() {
           FileSize(path_) + FileSize(sqlite3_filename_wal(sqlite3_db_filename(handle_, "main"))),
       .disk_free_bytes = unknown ? 0 : static_cast<int64_t>(disk.available),
   };
+}
+
+sqlite3_file* Database::WriteAheadLog() {
+  sqlite3_file* log = nullptr;
+  if (in_wal_mode_) {
+    sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+  }
+  return log;
+}
+
+void Database::StartWritingLogOut() const {
+  // SQLite holds no lock on this file, so closing our descriptor takes none away.
+  const int log =
+      open(sqlite3_filename_wal(sqlite3_db_filename(handle_, "main")), O_RDONLY | O_CLOEXEC);
+  if (log >= 0) {
+    sync_file_range(log, 0, 0, SYNC_FILE_RANGE_WRITE);
+    close(log);
+  }
 }
 
 bool Database::HasMoved() {

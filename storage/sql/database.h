@@ -16,6 +16,7 @@
 #include "storage/sql/query.h"
 
 struct sqlite3;
+struct sqlite3_file;
 
 namespace coldshard {
 
@@ -67,6 +68,9 @@ class Database {
 
   absl::StatusOr<Space> MeasureSpace();
 
+  // Has the kernel start on the write-ahead log now, so that the next sync has less to wait for.
+  void StartWritingLogOut() const;
+
   // Whether the file has been deleted or replaced since it was opened.
   bool HasMoved();
 
@@ -87,6 +91,7 @@ class Database {
   void ForgetIdleStatements();
   absl::Status Transaction(std::string_view begin, absl::FunctionRef<absl::Status()> body);
   absl::Status SetDurability(Durability durability);
+  sqlite3_file* WriteAheadLog();
   static int OnBusy(void* self, int tries);
 
   sqlite3* handle_;
@@ -94,6 +99,8 @@ class Database {
   absl::Duration busy_timeout_;
   absl::Time busy_since_;
   bool utf16_ = false;
+  bool in_wal_mode_ =
+      false;  // As of the last Write. No one can change that under an open connection.
   std::optional<Durability> durability_;
   absl::node_hash_map<std::string, Query::Statement> statements_;
 };
