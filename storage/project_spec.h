@@ -28,6 +28,7 @@ struct TableSpec {
   std::vector<std::string> search;
 
   // How copies made under an older schema map onto today's.
+  std::vector<std::string> renamed_from;               // The table's earlier names.
   std::map<std::string, std::string> renamed_columns;  // Old name to today's name.
   std::vector<std::string> dropped_columns;            // A restore may discard these.
 };

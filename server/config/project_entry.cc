@@ -71,7 +71,7 @@ absl::Status CheckLinkToSession(const Section& entry, const TableSpec& table, si
 // `spec` holds the sessions, and the tables that came before this one.
 absl::StatusOr<TableSpec> ReadTable(const Section& entry, const ProjectSpec& spec) {
   RETURN_IF_ERROR(entry.Read({}, {"name", "session_key", "parent", "parent_key", "search",
-                                  "renamed_columns", "dropped_columns"}));
+                                  "renamed_from", "renamed_columns", "dropped_columns"}));
   RETURN_IF_ERROR(entry.Require("name", R"("messages")"));
   TableSpec table;
   ASSIGN_OR_RETURN(table.name, entry.Text("name"));
@@ -79,6 +79,7 @@ absl::StatusOr<TableSpec> ReadTable(const Section& entry, const ProjectSpec& spe
   ASSIGN_OR_RETURN(table.parent, entry.Text("parent"));
   ASSIGN_OR_RETURN(table.parent_key, entry.NameMap("parent_key"));
   ASSIGN_OR_RETURN(table.search, entry.NameList("search"));
+  ASSIGN_OR_RETURN(table.renamed_from, entry.NameList("renamed_from"));
   ASSIGN_OR_RETURN(table.renamed_columns, entry.NameMap("renamed_columns"));
   ASSIGN_OR_RETURN(table.dropped_columns, entry.NameList("dropped_columns"));
   if (SameName(table.name, spec.sessions.table)) {

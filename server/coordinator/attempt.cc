@@ -38,6 +38,8 @@ void Attempt::TakeOver() {
        });
   Only([&](const Migration& each) { return Undecided(each) && finalized.contains(each.id); },
        [&] { Record(Event::kSourceFinalized); });
+  // Before the target is asked, so that the location is true even while the target is down.
+  Only(InState(MigrationState::kFinalized), [&] { Record(Event::kLocationFlipped); });
   Call(Side::kTarget, &Store::Inspect);
   // Every step can be repeated, and Copy goes on from where the target stands.
   Only(Undecided, [&] { Record(Event::kRetried); });
@@ -86,7 +88,16 @@ void Attempt::Purge() {
 void Attempt::Abandon() {
   // Source first: only its lock can rule out a finalize racing with us.
   Call(Side::kSource, &Store::Abandon);
+  const auto source_refusals = std::ssize(setbacks_);
   Call(Side::kTarget, &Store::Abandon);
+  // A shard whose file is gone must not hold on to a session that is whole in its source.
+  const auto lost = std::stable_partition(
+      setbacks_.begin() + source_refusals, setbacks_.end(), [](const Setback& each) {
+        return !Is(each.why, Reason::kStoreMissing) || each.migration.plan.target_shard.empty();
+      });
+  std::transform(lost, setbacks_.end(), std::back_inserter(group_),
+                 [](const Setback& each) { return each.migration; });
+  setbacks_.erase(lost, setbacks_.end());
   Record(Event::kBothSidesAbandoned);
 }
 

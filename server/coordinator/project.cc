@@ -51,7 +51,13 @@ absl::StatusOr<StoreInfo> Project::Describe(const std::string& shard) {
     }
   }
   RETURN_IF_ERROR(info.status());
-  ASSIGN_OR_RETURN(const MigrationId newest, context_.migrations.Newest());
+  if (known.store_id.empty() && !info->store_id.empty()) {
+    // Either it is being claimed right now, or the journal has been rewound to before that.
+    const absl::MutexLock lock(&claim_mutex_);
+    ASSIGN_OR_RETURN(const Binding now, binding(shard));
+    return described->Describe(now.store_id.empty() ? Binding{} : now);
+  }
+  ASSIGN_OR_RETURN(const MigrationId newest, context_.migrations.Newest(name()));
   if (info->newest_migration > newest) {
     return Error(Reason::kStoreMismatch,
                  fmt::format("the journal is older than {}: it ends at migration {}, not {}",

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/convert.h"
@@ -20,8 +21,20 @@ class RemoteStore final : public Root {
   const StoreName& name() const override { return endpoint_.name; }
 
   absl::StatusOr<StoreInfo> Describe(const Binding& binding) override {
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Describe, binding));
-    return FromProto(reply.description());
+    auto reply = Call(&Stub::Describe, binding);
+    if (absl::IsUnavailable(reply.status()) && Is(reply.status(), Reason::kUnknown)) {
+      // A channel answers from its last failure until it next reconnects, so the node may be back.
+      grpc::ClientContext context;
+      context.set_wait_for_ready(true);
+      context.set_deadline(absl::ToChronoTime(absl::Now() + absl::Milliseconds(300)));
+      v1::StorageServiceDescribeRequest request;
+      auto again = CallStore(context, endpoint_, &Stub::Describe, binding, request);
+      if (!absl::IsDeadlineExceeded(again.status())) {
+        reply = std::move(again);
+      }
+    }
+    RETURN_IF_ERROR(reply.status());
+    return FromProto(reply->description());
   }
 
   absl::StatusOr<StoreInfo> Claim(const std::string& journal_id) override {

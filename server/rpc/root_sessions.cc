@@ -67,7 +67,7 @@ absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSession
 }
 
 absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteRequest& request,
-                          const IsCancelled& cancelled, v1::WriteResponse& response) {
+                          const IsCancelled& cancelled, v1::StorageServiceWriteResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   SessionWrite write{.key = FromProto(request.write().key()),
                      .request_id = request.write().request_id(),
@@ -78,8 +78,9 @@ absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteReques
                                FromProto(mutation.values()), FromProto(mutation.where())});
   }
   ASSIGN_OR_RETURN(const WriteResult result, root->writer.Write(BindingOf(request.store()), write));
-  response.set_changed_rows(result.changed_rows);
-  response.set_replayed(result.replayed);
+  response.set_archived_as(result.archived_as.bytes());
+  response.mutable_result()->set_changed_rows(result.changed_rows);
+  response.mutable_result()->set_replayed(result.replayed);
   return absl::OkStatus();
 }
 

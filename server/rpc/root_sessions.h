@@ -16,7 +16,7 @@ absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSession
                           v1::ListSessionsResponse& response);
 
 absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteRequest& request,
-                          const IsCancelled& cancelled, v1::WriteResponse& response);
+                          const IsCancelled& cancelled, v1::StorageServiceWriteResponse& response);
 
 absl::Status Export(
     StorageNode& node, const v1::StorageServiceExportRequest& request, const IsCancelled& cancelled,

@@ -93,23 +93,18 @@ class Relay {
   absl::StatusOr<v1::WriteResponse> Write(v1::StorageServiceWriteRequest& request) {
     // It can be archived again between its restore and the write, but hardly time after time.
     constexpr int kMostRestores = 8;
-    for (int restores = 0;; ++restores) {
-      const auto reply = Call(&Stub::Write, request);
-      if (!Is(reply.status(), Reason::kSessionArchived) || restores == kMostRestores) {
-        return reply.ok() ? absl::StatusOr<v1::WriteResponse>(reply->result()) : reply.status();
+    for (int restores = 0; restores < kMostRestores; ++restores) {
+      ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Write, request));
+      if (reply.archived_as().empty()) {
+        return reply.result();
       }
-      // A session that the application has deleted is not found, but its copy is in the way of a
-      // new one until it has been restored, to nothing.
-      const SessionKey given = FromProto(request.write().key());
-      const absl::StatusOr<SessionKey> stored = project_.Resolve(given);
-      ASSIGN_OR_RETURN(const SessionKey key,
-                       Is(stored.status(), Reason::kSessionNotFound) ? given : stored);
+      RETURN_IF_ERROR(project_.Describe("").status());
       Job job({.cancelled = [&] { return context_.IsCancelled(); }});
-      // Rows that are about to be deleted need not win a conflict.
       RETURN_IF_ERROR(
-          Restore(project_, job, key,
-                  request.delete_session() ? ConflictPolicy::kKeepRoot : ConflictPolicy::kRefuse));
+          Restore(project_, job, SessionKey(reply.archived_as()), ConflictPolicy::kRefuse));
     }
+    return Error(Reason::kBusy, "the session is archived again as soon as it is restored",
+                 "try again");
   }
 
   absl::Status Export(const v1::ExportRequest& scope,

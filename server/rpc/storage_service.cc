@@ -227,7 +227,7 @@ class StorageService final : public v1::StorageService::Service {
                      v1::StorageServiceWriteResponse* response) override {
     return Handle(context, [&] {
       return WriteSession(
-          node_, *request, [&] { return context->IsCancelled(); }, *response->mutable_result());
+          node_, *request, [&] { return context->IsCancelled(); }, *response);
     });
   }
 

@@ -22,7 +22,7 @@ grpc::ChannelArguments ChannelSettings() {
   settings.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
   settings.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 100);
   return settings;
 }
 

@@ -30,6 +30,7 @@ CREATE TABLE stores(
   project TEXT, shard TEXT,
   store_id TEXT NOT NULL,
   revision INTEGER NOT NULL,
+  last_migration INTEGER NOT NULL DEFAULT 0,
   sessions INTEGER NOT NULL DEFAULT 0,
   row_count INTEGER NOT NULL DEFAULT 0,
   bytes INTEGER NOT NULL DEFAULT 0,

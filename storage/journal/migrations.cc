@@ -132,7 +132,12 @@ absl::StatusOr<std::vector<absl::StatusOr<Migration>>> Migrations::Begin(
       }
       RETURN_IF_ERROR(UnlessRefusal(begun.emplace_back(Open(db, project, plan)).status()));
     }
-    return absl::OkStatus();
+    return db
+        .Sql(
+            "UPDATE stores SET last_migration = (SELECT last_migration FROM journal) WHERE project "
+            "= ?",
+            project)
+        .Run();
   }));
   return begun;
 }
@@ -287,9 +292,9 @@ absl::StatusOr<std::map<MigrationState, int64_t>> Migrations::CountOpen(
   return counts;
 }
 
-absl::StatusOr<MigrationId> Migrations::Newest() {
-  ASSIGN_OR_RETURN(const int64_t id, db_.Get([](Database& db) {
-    return db.Sql("SELECT last_migration FROM journal").Int();
+absl::StatusOr<MigrationId> Migrations::Newest(const std::string& project) {
+  ASSIGN_OR_RETURN(const int64_t id, db_.Get([&](Database& db) {
+    return db.Sql("SELECT max(last_migration) FROM stores WHERE project = ?", project).Int();
   }));
   return MigrationId{id};
 }

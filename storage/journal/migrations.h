@@ -56,8 +56,8 @@ class Migrations {
                                               MigrationId before, int64_t limit);
   absl::StatusOr<std::map<MigrationState, int64_t>> CountOpen(const std::string& project);
 
-  // The highest id given out.
-  absl::StatusOr<MigrationId> Newest();
+  // The highest id given out in the project since its stores were claimed.
+  absl::StatusOr<MigrationId> Newest(const std::string& project);
 
   // Deletes a bounded number of the migrations that closed before `before_ms`.
   absl::Status Prune(const std::string& project, int64_t before_ms);

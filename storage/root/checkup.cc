@@ -21,15 +21,20 @@ std::string CreateIndex(const Link& link) {
   return fmt::format("CREATE INDEX {} ON {}({});", Quote(name), Quote(link.table->name), columns);
 }
 
+absl::StatusOr<bool> IsTooLargeToScan(Database& db, const std::string& table,
+                                      const StorageOptions& options) {
+  return db
+      .Sql(fmt::format("SELECT 1 FROM {} LIMIT 1 OFFSET ?", InMain(table)),
+           options.max_unindexed_rows)
+      .Exists();
+}
+
 absl::Status CheckIndex(Database& db, const Link& link, const StorageOptions& options,
                         std::vector<Finding>& findings) {
   if (link.indexed) {
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const bool large, db.Sql(fmt::format("SELECT 1 FROM {} LIMIT 1 OFFSET ?",
-                                                        InMain(link.table->name)),
-                                            options.max_unindexed_rows)
-                                         .Exists());
+  ASSIGN_OR_RETURN(const bool large, IsTooLargeToScan(db, link.table->name, options));
   findings.push_back(
       {large,
        Printable(fmt::format("{} has no index on ({}), so each session's move would scan all of it",
@@ -72,6 +77,15 @@ absl::StatusOr<std::vector<Finding>> Inspect(RootConnection& root, const Storage
   for (const Reference& reference : schema.references) {
     RETURN_IF_ERROR(CheckIndex(root.db(), reference.link, options, findings));
   }
+  for (const auto& [trigger, index] : schema.scanning_triggers) {
+    ASSIGN_OR_RETURN(const bool large, IsTooLargeToScan(root.db(), index, options));
+    findings.push_back(
+        {large,
+         Printable(fmt::format("trigger {} scans all of {} for each row that is deleted", trigger,
+                               index)),
+         Printable(fmt::format("give the rows of {} their table's rowid, and delete them by it",
+                               index))});
+  }
   std::ranges::stable_partition(findings, &Finding::blocker);
   return findings;
 }
@@ -89,14 +103,27 @@ absl::Status AddAdvice(RootConnection& root, std::vector<Finding>& findings) {
            fmt::format("if its rows belong to those sessions, add {} to the config", from)});
     }
   }
+  for (const MovedTable& table : schema.tables) {
+    for (const ForeignKeyInfo& key : table.info->foreign_keys) {
+      const bool to_anchor = schema.anchor != nullptr && SameName(key.parent, schema.anchor->name);
+      if (key.on_delete == "CASCADE" && schema.FindTable(key.parent) == nullptr &&
+          !(to_anchor && schema.AnchorCascades())) {
+        findings.push_back(
+            {false,
+             Printable(fmt::format("deleting a row of {} does not cascade to archived rows of {}",
+                                   key.parent, table.info->name)),
+             "delete or restore the sessions concerned first"});
+      }
+    }
+  }
   // As milliseconds this range is early in the 1970s; as seconds it is the present.
-  ASSIGN_OR_RETURN(const bool like_seconds,
-                   root.db()
-                       .Sql(fmt::format("SELECT 1 FROM (SELECT * FROM ({}) LIMIT 1000) "
-                                        "WHERE coldshard_finished_at_ms BETWEEN 1e9 AND 4e9",
-                                        schema.sessions_sql))
-                       .Exists());
-  if (like_seconds) {
+  const absl::StatusOr<bool> like_seconds =
+      (root.db()
+           .Sql(fmt::format("SELECT 1 FROM (SELECT * FROM ({}) LIMIT 1000) "
+                            "WHERE coldshard_finished_at_ms BETWEEN 1e9 AND 4e9",
+                            schema.sessions_sql))
+           .Exists());
+  if (like_seconds.value_or(false)) {  // A session on which it fails is reported by the survey.
     findings.push_back({false,
                         "finished_at_ms looks like seconds, so sessions would get no grace period",
                         "multiply it by 1000"});

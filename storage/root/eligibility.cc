@@ -72,8 +72,13 @@ absl::Status NoSuchSession(const SessionKey& key) {
 
 absl::Status Eligibility::CheckFinished(Database& db, const SessionKey& key,
                                         std::optional<int64_t> finished_by_ms) const {
-  ASSIGN_OR_RETURN(const std::vector<Tuple> rows,
-                   db.Sql(select_finished_, Spread(key)).All(WholeRow));
+  auto selected = db.Sql(select_finished_, Spread(key)).All(WholeRow);
+  if (Is(selected.status(), Reason::kInternal)) {
+    return Error(Reason::kNotFinished,
+                 "finished_at_ms fails on it: " + MessageOf(selected.status()),
+                 "mend its anchor row, or make finished_at_ms allow for such a row");
+  }
+  ASSIGN_OR_RETURN(const std::vector<Tuple> rows, std::move(selected));
   if (rows.empty()) {
     return NoSuchSession(key);
   }

@@ -19,9 +19,11 @@ struct FullTextTable {
   bool fts5 = false;
   std::string content;  // Its external content table or view, if it has one.
   std::string content_rowid;
-  // The moved tables whose inserts, and whose deletes, a trigger carries into it.
+  // The moved tables whose inserts, deletes and updates a trigger carries into it.
   std::set<const MovedTable*> on_insert;
   std::set<const MovedTable*> on_delete;
+  std::set<const MovedTable*> on_update;
+  bool triggered = false;  // By any table's trigger.
 };
 
 // The statements of one trigger that write to one full-text table.
@@ -129,7 +131,7 @@ class Planner {
         {.name = text.name,
          .columns = *std::move(columns),
          .content_rowid = text.content_rowid.empty() ? "rowid" : text.content_rowid,
-         .lists_rows = schema_.catalog.FindTable(text.name + "_docsize") != nullptr});
+         .lists_rows = ListsRows(text)});
     return absl::OkStatus();
   }
 
@@ -140,19 +142,24 @@ class Planner {
     if (named) {
       Copy(trigger, "1", Join(trigger.statements, "\n", [](const auto& each) { return each.sql; }));
     }
-    if (table == nullptr || !(trigger.on_insert || trigger.on_delete)) {
-      return;
-    }
     // One copy for each index, since a row may be in one and not in another.
     for (FullTextTable& text : texts_) {
       std::string body;
       for (const TriggerText::Statement& statement : trigger.statements) {
         body += SameName(statement.target, text.name) ? statement.sql : "";
       }
-      if (body.empty()) {
+      text.triggered |= !body.empty();
+      if (body.empty() || table == nullptr) {
+        continue;
+      }
+      if (!trigger.on_insert && !trigger.on_delete) {
+        text.on_update.insert(table);
         continue;
       }
       (trigger.on_insert ? text.on_insert : text.on_delete).insert(table);
+      if (trigger.on_delete) {
+        StudyRemoval(text, schema_.tables[table->position], object.name, body);
+      }
       if (named) {
         continue;
       }
@@ -165,6 +172,25 @@ class Planner {
       }
       copies_.push_back({trigger, table, &text, std::move(body)});
     }
+  }
+
+  // `body` is how a trigger on `table` takes a row out of `text`.
+  void StudyRemoval(const FullTextTable& text, MovedTable& table, const std::string& trigger,
+                    const std::string& body) {
+    if (!Mentions(body, "rowid") && !Mentions(body, "docid") && !Mentions(body, "MATCH")) {
+      schema_.scanning_triggers.push_back({trigger, text.name});
+    }
+    // A contentless table, or one over a view, is as easily corrupted as one over the table itself.
+    const std::string rowid = RowidSource(body);
+    if (text.fts5 && !rowid.empty() && Mentions(body, "delete") &&
+        FindNamed(table.full_text, text.name) == nullptr) {
+      table.full_text.push_back(
+          {.name = text.name, .content_rowid = rowid, .lists_rows = ListsRows(text)});
+    }
+  }
+
+  bool ListsRows(const FullTextTable& text) const {
+    return schema_.catalog.FindTable(text.name + "_docsize") != nullptr;
   }
 
   // Whether `body` uses what the trigger writes to tables that are not full-text.
@@ -202,9 +228,12 @@ class Planner {
     if (index != table.full_text.end()) {
       index->triggered_on_insert = on_insert;
       index->triggered_on_delete = on_delete;
-      sound = on_delete || index->lists_rows;
+      index->triggered_on_update = on_delete || text.on_update.contains(&table);
+      sound = index->columns.empty() ? on_insert : on_delete || index->lists_rows;
     } else if (DrawsOn(schema_.catalog, text.content, table.info->name)) {
       sound = on_insert && on_delete;
+    } else {
+      table.lends_rowids |= text.content.empty() && !on_delete && (on_insert || !text.triggered);
     }
     if (!sound) {
       Block(fmt::format("the full-text table {} indexes {}, and a move could not keep it in step",

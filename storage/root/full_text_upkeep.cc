@@ -12,6 +12,9 @@ namespace {
 // In rowid order, because FTS5 starts a new segment whenever a rowid is lower than the last.
 absl::Status Feed(Database& db, const MovedTable& table, const FullTextIndex& index,
                   const KeySet& keys, bool removing) {
+  if (index.columns.empty()) {
+    return absl::OkStatus();
+  }
   const std::string rowid = Qualified("t", index.content_rowid);
   const std::string only_if =
       index.lists_rows ? fmt::format(" AND {}{}", removing ? "" : "NOT ", IsIndexed(index, "t"))
@@ -29,9 +32,10 @@ absl::Status Feed(Database& db, const MovedTable& table, const FullTextIndex& in
 
 }  // namespace
 
-absl::Status RemoveFromIndexes(Database& db, const MovedTable& table, const KeySet& keys) {
+absl::Status RemoveFromIndexes(Database& db, const MovedTable& table, const KeySet& keys,
+                               bool updating) {
   for (const FullTextIndex& index : table.full_text) {
-    if (!index.triggered_on_delete) {
+    if (!(updating ? index.triggered_on_update : index.triggered_on_delete)) {
       RETURN_IF_ERROR(Feed(db, table, index, keys, /*removing=*/true));
     }
   }

@@ -6,8 +6,9 @@
 
 namespace coldshard {
 
-// Call just before the rows in `keys` are deleted.
-absl::Status RemoveFromIndexes(Database& db, const MovedTable& table, const KeySet& keys);
+// Call just before the rows in `keys` are deleted, or else updated.
+absl::Status RemoveFromIndexes(Database& db, const MovedTable& table, const KeySet& keys,
+                               bool updating = false);
 
 // Indexes the rows in `keys`, which have just been inserted.
 absl::Status AddToIndex(Database& db, const MovedTable& table, const FullTextIndex& index,

@@ -9,26 +9,6 @@
 #include "storage/sql/quote.h"
 
 namespace coldshard {
-namespace {
-
-constexpr int kFixedColumns = 11;
-
-Marker ReadMarker(const Row& row) {
-  return {.generation = row.As<Generation>(0),
-          .key = row.Columns(kFixedColumns, row.size() - kFixedColumns),
-          .state = row.As<MarkerState>(1),
-          .schema_version = row.Int(2),
-          .hash = row.String(3),
-          .rows = row.Int(4),
-          .rows_in_root = row.Int(5),
-          .table_rows = Tuple(row.String(6)),
-          .restricts_anchor = row.Int(7) != 0,
-          .last_rowid = row.Int(8),
-          .cascaded = row.Int(9) != 0,
-          .anchor_deleted = row.Int(10) != 0};
-}
-
-}  // namespace
 
 std::pair<int64_t, int64_t> Marker::RowsOf(std::string_view table) const {
   int64_t first = 0;
@@ -43,21 +23,46 @@ std::pair<int64_t, int64_t> Marker::RowsOf(std::string_view table) const {
   return {first, first};
 }
 
+bool Marker::HasTable(std::string_view table) const {
+  return std::ranges::any_of(table_rows.values(),
+                             [&](const Value& each) { return SameName(each.bytes, table); });
+}
+
 Markers::Markers(Database& db, const RootSchema& schema)
-    : db_(db),
-      schema_(schema),
-      select_(
-          fmt::format(R"(SELECT generation, state, schema_version, hash, row_count, rows_in_root,
-                                    table_rows, restricts_anchor, last_rowid, cascaded,
-                                    anchor_deleted_at_ms NOTNULL, {}
-                             FROM coldshard_sessions WHERE )",
-                      KeyNames(schema.key.size()))) {}
+    : db_(db), schema_(schema), select_(R"(
+        SELECT generation, session_key, state, schema_version, hash, row_count, rows_in_root,
+          table_rows, restricts_anchor, last_rowid, cascaded, k1 ISNULL, anchor_deleted_at_ms NOTNULL
+        FROM coldshard_sessions WHERE )") {}
+
+Marker Markers::Read(const Row& row) const {
+  std::vector<Value> table_rows = DecodeTuple(row[7].bytes);
+  for (size_t i = 0; i < table_rows.size(); i += 2) {
+    if (const MovedTable* table = schema_.FindSealedTable(table_rows[i].bytes); table != nullptr) {
+      table_rows[i] = Value::Text(table->info->name);
+    }
+  }
+  return {.generation = row.As<Generation>(0),
+          .key = SessionKey(row.String(1)),
+          .state = row.As<MarkerState>(2),
+          .schema_version = row.Int(3),
+          .hash = row.String(4),
+          .rows = row.Int(5),
+          .rows_in_root = row.Int(6),
+          .table_rows = Tuple(table_rows),
+          .restricts_anchor = row.Int(8) != 0,
+          .last_rowid = row.Int(9),
+          .cascaded = row.Int(10) != 0,
+          .disowned = row.Int(11) != 0,
+          .anchor_deleted = row.Int(12) != 0};
+}
 
 absl::StatusOr<std::optional<Marker>> Markers::Find(Generation generation) {
   if (!schema_.claimed()) {
     return std::nullopt;
   }
-  return db_.Sql(select_ + "generation = ?", generation).First(ReadMarker);
+  return db_.Sql(select_ + "generation = ?", generation).First([this](const Row& row) {
+    return Read(row);
+  });
 }
 
 absl::StatusOr<std::optional<Marker>> Markers::Find(const SessionKey& key) {
@@ -68,7 +73,7 @@ absl::StatusOr<std::optional<Marker>> Markers::Find(const SessionKey& key) {
   return db_
       .Sql(fmt::format("{}({}) = ({})", select_, KeyNames(columns), Parameters(1, columns)),
            Spread(key))
-      .First(ReadMarker);
+      .First([this](const Row& row) { return Read(row); });
 }
 
 absl::StatusOr<std::vector<Marker>> Markers::List(Generation after, int64_t limit) {
@@ -76,16 +81,16 @@ absl::StatusOr<std::vector<Marker>> Markers::List(Generation after, int64_t limi
     return std::vector<Marker>();
   }
   return db_.Sql(select_ + "generation > ? ORDER BY generation LIMIT ?", after, limit)
-      .All(ReadMarker);
+      .All([this](const Row& row) { return Read(row); });
 }
 
 absl::Status Markers::Insert(const Marker& marker) {
   const size_t columns = schema_.key.size();
   return db_
-      .Sql(fmt::format(
-               "INSERT INTO coldshard_sessions(generation, state, schema_version, {}) VALUES ({})",
-               KeyNames(columns), Parameters(1, 3 + columns)),
-           marker.generation, marker.state, marker.schema_version, Spread(marker.key))
+      .Sql(fmt::format("INSERT INTO coldshard_sessions(generation, session_key, state, "
+                       "schema_version, {}) VALUES ({})",
+                       KeyNames(columns), Parameters(1, 4 + columns)),
+           marker.generation, marker.key, marker.state, marker.schema_version, Spread(marker.key))
       .Run();
 }
 
@@ -131,8 +136,8 @@ absl::StatusOr<int64_t> Markers::CountAnchorless() {
 absl::StatusOr<bool> Markers::IsDeleted(const Marker& marker) {
   // A missing anchor is not enough, since its table is empty for a moment while the application
   // rebuilds it. Nor is our trigger's word, since a later trigger can skip the delete.
-  if (!schema_.AnchorCascades()) {
-    return false;
+  if (marker.disowned || !schema_.AnchorCascades()) {
+    return marker.disowned;
   }
   ASSIGN_OR_RETURN(const bool has_anchor, HasAnchor(marker.key));
   if (has_anchor || marker.anchor_deleted) {
@@ -169,16 +174,35 @@ absl::StatusOr<std::vector<bool>> Markers::Voids(Generation generation, int64_t 
 }
 
 absl::Status Markers::AddVoids(Generation generation, int64_t first_row,
-                               const std::vector<bool>& flags) {
+                               const std::vector<bool>& flags, bool left_out) {
   auto first = std::find(flags.begin(), flags.end(), true);
   while (first != flags.end()) {
     const auto end = std::find(first, flags.end(), false);
-    RETURN_IF_ERROR(db_.Sql("INSERT INTO coldshard_voids VALUES (?, ?, ?)", generation,
-                            first_row + (first - flags.begin()), first_row + (end - flags.begin()))
+    RETURN_IF_ERROR(db_.Sql("INSERT INTO coldshard_voids VALUES (?, ?, ?, ?)", generation,
+                            first_row + (first - flags.begin()), first_row + (end - flags.begin()),
+                            left_out)
                         .Run());
     first = std::find(end, flags.end(), true);
   }
   return absl::OkStatus();
+}
+
+absl::Status Markers::ForgetLeftOut(const Marker& marker) {
+  return db_
+      .Sql("DELETE FROM coldshard_voids WHERE generation = ? AND first_row >= ? AND left_out",
+           marker.generation, marker.rows_in_root)
+      .Run();
+}
+
+absl::StatusOr<Tuple> Markers::RowidEra() {
+  ASSIGN_OR_RETURN(
+      const int64_t renumberings,
+      schema_.claimed() ? db_.Sql("SELECT renumberings FROM coldshard_repairs").Int() : 0);
+  return Tuple{Value::Integer(schema_.version), Value::Integer(renumberings)};
+}
+
+absl::Status Markers::NoteRenumbering() {
+  return db_.Sql("UPDATE coldshard_repairs SET renumberings = renumberings + 1").Run();
 }
 
 absl::Status Markers::ForgetSome(Generation generation, int64_t& room) {

@@ -29,7 +29,7 @@ enum class MarkerState {
 
 struct Marker {
   Generation generation{};
-  SessionKey key;
+  SessionKey key;  // As it was when the session left, which is how the journal and shards know it.
   MarkerState state = MarkerState::kLeaving;
   int64_t schema_version = 0;  // When it was prepared.
 
@@ -39,7 +39,7 @@ struct Marker {
   // The copy's first this many rows are also in the root. A purge lowers it, deleting from the
   // end and so children first; a restore raises it.
   int64_t rows_in_root = 0;
-  Tuple table_rows;  // For each table in the copy: its name, then its number of rows.
+  Tuple table_rows;  // For each table in the copy: today's name, then its number of rows.
   bool restricts_anchor = false;
 
   // While returning: the last rowid given in the table being restored, or 0.
@@ -47,10 +47,14 @@ struct Marker {
   // A cascade from the anchor has taken some of the rows that `rows_in_root` counts. They are
   // wanted again if the anchor comes back.
   bool cascaded = false;
+  // Its anchor was deleted, and SQLite has given the id to a new session. No key finds it any more.
+  bool disowned = false;
   bool anchor_deleted = false;  // Our trigger saw it go, and has not seen it come back.
 
   // The rows of `table` in the copy: [first, end).
   std::pair<int64_t, int64_t> RowsOf(std::string_view table) const;
+
+  bool HasTable(std::string_view table) const;
 
   // From this row on, the copy is the only place that has the session's rows.
   int64_t first_row_to_read() const { return cascaded ? 0 : rows_in_root; }
@@ -87,14 +91,23 @@ class Markers {
   // A row of a copy is *void* if the purge found it changed or gone: what the root has, or lacks,
   // is then the truth. Reads and restores pass over it. One flag for each row from `first_row` on.
   absl::StatusOr<std::vector<bool>> Voids(Generation generation, int64_t first_row, size_t rows);
-  // None of the flagged rows may be void already.
-  absl::Status AddVoids(Generation generation, int64_t first_row, const std::vector<bool>& flags);
+  // None of the flagged rows may be void already. Those `left_out` by a restore that is then
+  // unwound count again after ForgetLeftOut.
+  absl::Status AddVoids(Generation generation, int64_t first_row, const std::vector<bool>& flags,
+                        bool left_out = false);
+  absl::Status ForgetLeftOut(const Marker& marker);
+
+  // Changes whenever rows may have been given other rowids without the application writing them.
+  absl::StatusOr<Tuple> RowidEra();
+  absl::Status NoteRenumbering();
 
   // Deletes up to `room` rows that a removed marker left in the satellites, and takes their number
   // from `room`. If any room is left, so is no row.
   absl::Status ForgetSome(Generation generation, int64_t& room);
 
  private:
+  Marker Read(const Row& row) const;
+
   Database& db_;
   const RootSchema& schema_;
   std::string select_;

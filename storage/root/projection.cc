@@ -24,18 +24,38 @@ const ColumnInfo* FindRenamed(const MovedTable& table, std::string name) {
   return nullptr;
 }
 
+// The mark of RENAME COLUMN and then ADD COLUMN under the old name: a new name stands in the
+// column's place, and the columns after it have not made way.
+bool NameWasReused(const TableLayout& sealed, const TableInfo& today, size_t position) {
+  const size_t count = sealed.columns.size();
+  return today.columns.size() > count &&
+         FindNamed(sealed.columns, today.columns[position].name) == nullptr &&
+         (position + 1 == count ||
+          SameName(sealed.columns[position + 1].name, today.columns[position + 1].name));
+}
+
 }  // namespace
 
 absl::StatusOr<const MovedTable*> FindTodaysTable(const RootSchema& schema,
                                                   const TableLayout& sealed) {
-  const MovedTable* table = schema.FindTable(sealed.name);
+  const MovedTable* table = schema.FindSealedTable(sealed.name);
   if (table == nullptr) {
     return Error(Reason::kSchemaMismatch,
                  fmt::format("the copy has rows of {}, which the config no longer moves",
                              Printable(sealed.name)),
-                 "put that table back in the config, under that name");
+                 "put that table back in the config, or list the name under its `renamed_from`");
   }
   return table;
+}
+
+absl::Status CheckTablesStillMove(const RootSchema& schema, const Marker& marker) {
+  for (ByteReader in(marker.table_rows.bytes()); !in.empty();) {
+    const TableLayout sealed{.name = std::string(ReadValue(in).bytes)};
+    if (ReadValue(in).integer > 0) {
+      RETURN_IF_ERROR(FindTodaysTable(schema, sealed).status());
+    }
+  }
+  return absl::OkStatus();
 }
 
 Projection::Projection(const TableLayout& sealed, const MovedTable& today)
@@ -45,7 +65,9 @@ Projection::Projection(const TableLayout& sealed, const MovedTable& today)
     // A copy that already has the new name was made after the rename, so its old name is another
     // column's.
     const ColumnInfo* column = FindRenamed(today, old.name);
-    if (column == nullptr || FindNamed(sealed.columns, column->name) != nullptr) {
+    if (column == nullptr && NameWasReused(sealed, *today.info, i)) {
+      // The config has to say where its values belong.
+    } else if (column == nullptr || FindNamed(sealed.columns, column->name) != nullptr) {
       column = today.info->FindColumn(old.name);
     }
     if (column != nullptr) {
@@ -82,12 +104,13 @@ absl::Status Projection::CheckNothingIsDropped(const std::vector<Value>& row) co
   for (const size_t column : homeless_) {
     if (!row[column].is_null()) {
       const std::string name = Printable(sealed_.columns[column].name);
-      return Error(Reason::kSchemaMismatch,
-                   fmt::format("the copy has values in {}.{}, a column that no longer exists",
-                               Printable(sealed_.name), name),
-                   fmt::format("under that table in the config, add renamed_columns = {{ \"{0}\" = "
-                               "\"NEW_NAME\" }}, or dropped_columns = [\"{0}\"] to discard them",
-                               name));
+      return Error(
+          Reason::kSchemaMismatch,
+          fmt::format("the copy has values in {}.{}, a column that has been renamed or dropped",
+                      Printable(sealed_.name), name),
+          fmt::format("under that table in the config, add renamed_columns = {{ \"{0}\" = "
+                      "\"NEW_NAME\" }}, or dropped_columns = [\"{0}\"] to discard them",
+                      name));
     }
   }
   return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "storage/codec/layout.h"
 #include "storage/codec/tuple.h"
+#include "storage/root/markers.h"
 #include "storage/root/schema.h"
 
 namespace coldshard {
@@ -15,6 +16,9 @@ namespace coldshard {
 // The table that today holds the rows of `sealed`. SCHEMA_MISMATCH if it no longer moves.
 absl::StatusOr<const MovedTable*> FindTodaysTable(const RootSchema& schema,
                                                   const TableLayout& sealed);
+
+// The same refusal, for any table in which `marker` counts rows.
+absl::Status CheckTablesStillMove(const RootSchema& schema, const Marker& marker);
 
 class Projection {
  public:

@@ -154,7 +154,7 @@ absl::Status ProveSlice(RootConnection& root, const Marker& marker, const Slice&
       rows.push_back(row);
     }
   }
-  if (purge != nullptr) {
+  if (purge != nullptr && !marker.disowned) {
     RETURN_IF_ERROR(purge->Prove(marker.key, slice, rows));
   }
   std::vector<bool> now_void(slice.size);

@@ -28,7 +28,7 @@ class TableRestore {
         inserters_.try_emplace(&sealed, root_.db(), root_.schema(), table_, sealed).first->second;
     ASSIGN_OR_RETURN(const std::vector<bool> was_void,
                      root_.markers().Voids(marker.generation, slice.first_row, slice.size));
-    if (slice.first_row == marker.RowsOf(sealed.name).first) {
+    if (slice.first_row == marker.RowsOf(table_.info->name).first) {
       marker.last_rowid = 0;
     }
     const std::vector<size_t> flags = FindUnindexedFlags(sealed);
@@ -47,10 +47,15 @@ class TableRestore {
         }
       }
     }
-    return root_.markers().AddVoids(marker.generation, slice.first_row, now_void);
+    return root_.markers().AddVoids(marker.generation, slice.first_row, now_void,
+                                    /*left_out=*/true);
   }
 
   absl::Status Finish() {
+    if (std::ranges::any_of(inserters_,
+                            [](const auto& each) { return each.second.has_renumbered(); })) {
+      RETURN_IF_ERROR(root_.markers().NoteRenumbering());
+    }
     KeySet keys(root_.db(), table_);
     for (size_t i = 0; i < to_index_.size(); ++i) {
       RETURN_IF_ERROR(SetSkipping(i, false));

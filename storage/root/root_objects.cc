@@ -31,7 +31,7 @@ class Objects {
   explicit Objects(const RootSchema& schema) : schema_(schema) {
     AddTables();
     Add("view", "coldshard_archived",
-        fmt::format("AS SELECT {} FROM coldshard_sessions WHERE state >= {}",
+        fmt::format("AS SELECT {} FROM coldshard_sessions WHERE state >= {} AND k1 NOTNULL",
                     JoinIndexed(schema.key.size(), ", ",
                                 [&](size_t i) {
                                   return fmt::format("k{} AS {}", i + 1, Quote(schema.key[i].name));
@@ -60,7 +60,7 @@ class Objects {
   static std::string KeyDefinitions(const std::vector<ColumnInfo>& key) {
     constexpr std::array kTypes{"BLOB", "TEXT", "NUMERIC", "INT", "REAL"};
     return JoinIndexed(key.size(), ", ", [&](size_t i) {
-      return fmt::format("k{} {} NOT NULL COLLATE {}", i + 1, kTypes.at(Raw(key[i].affinity)),
+      return fmt::format("k{} {} COLLATE {}", i + 1, kTypes.at(Raw(key[i].affinity)),
                          Quote(key[i].collation));
     });
   }
@@ -73,7 +73,8 @@ class Objects {
 
   void AddTables() {
     Add("table", "coldshard_sessions",
-        fmt::format("(generation INTEGER PRIMARY KEY, {}, state INTEGER NOT NULL, "
+        fmt::format("(generation INTEGER PRIMARY KEY, session_key BLOB NOT NULL, {}, state INTEGER "
+                    "NOT NULL, "
                     "schema_version INTEGER, hash BLOB, row_count INTEGER, rows_in_root INTEGER, "
                     "table_rows BLOB, restricts_anchor INTEGER, last_rowid INTEGER, "
                     "cascaded INTEGER, anchor_deleted_at_ms INTEGER, anchor_offered_at REAL)",
@@ -83,9 +84,11 @@ class Objects {
     Add("index", "coldshard_sessions_by_key",
         fmt::format("ON coldshard_sessions({})", KeyNames(schema_.key.size())));
     Add("table", kRequestTable, kRequestColumns);
-    Add("table", "coldshard_repairs", "(generation INTEGER PRIMARY KEY)");
+    Add("table", "coldshard_repairs",
+        "(generation INTEGER NOT NULL, renumberings INTEGER NOT NULL)");
     Add("table", "coldshard_voids",
-        "(generation INTEGER, first_row INTEGER, end_row INTEGER NOT NULL, "
+        "(generation INTEGER, first_row INTEGER, end_row INTEGER NOT NULL, left_out INTEGER NOT "
+        "NULL, "
         "PRIMARY KEY (generation, first_row)) WITHOUT ROWID");
     Add("table", "coldshard_ids",
         "(generation INTEGER, table_name TEXT COLLATE NOCASE, highest_id INTEGER NOT NULL, "
@@ -117,7 +120,7 @@ class Objects {
     const std::string key = KeyIs(row, table.owner.columns);
     return table.parent == nullptr
                ? key
-               : fmt::format("generation IN (SELECT generation FROM {} WHERE {})",
+               : fmt::format("generation IN (SELECT generation FROM {} WHERE {}) AND k1 NOTNULL",
                              Quote(LinkTable(table)), key);
   }
 
@@ -179,11 +182,20 @@ class Objects {
     const std::string key_changes = Join(schema_.key, " OR ", [](const ColumnInfo& column) {
       return fmt::format("NEW.{0} IS NOT OLD.{0} COLLATE BINARY", Quote(column.name));
     });
+    // An anchor that is put back names its id, and so passes the BEFORE trigger below. One that is
+    // given a deleted session's id by SQLite is someone else's, and must not inherit its rows.
+    const std::string disown =
+        schema_.anchor->has_integer_key && schema_.AnchorCascades()
+            ? Set("k1 = NULL", now +
+                                   " AND anchor_deleted_at_ms NOTNULL AND anchor_offered_at IS NOT "
+                                   "julianday('now')")
+            : "";
     AddTrigger("insert", name, "AFTER INSERT", Exists(now),
-               Set("anchor_deleted_at_ms = NULL, anchor_offered_at = NULL", now));
+               disown + Set("anchor_deleted_at_ms = NULL, anchor_offered_at = NULL", now));
     // A REPLACE cascades without firing the delete trigger. SQLite's "now" stands still within a
     // statement, so this lets that statement's cascade through.
-    AddTrigger("replace", name, "BEFORE INSERT", Exists(now + " AND rows_in_root > 0"),
+    AddTrigger("replace", name, "BEFORE INSERT",
+               Exists(now + " AND (rows_in_root > 0 OR anchor_deleted_at_ms NOTNULL)"),
                Set("anchor_offered_at = julianday('now')", now));
     AddTrigger("update", name, "BEFORE UPDATE",
                fmt::format("({}) AND {}", key_changes, Exists(before)), Guard(before));
@@ -283,7 +295,7 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
   }
   // Sessions up to this generation may have been written to while a fence was missing.
   RETURN_IF_ERROR(db.Script(R"(DELETE FROM coldshard_repairs;
-      INSERT INTO coldshard_repairs SELECT coalesce(max(generation), 0) FROM coldshard_sessions)"));
+      INSERT INTO coldshard_repairs SELECT coalesce(max(generation), 0), 0 FROM coldshard_sessions)"));
   return db.Sql("UPDATE coldshard_sessions SET state = ? WHERE state = ?", kChanged, kLeaving)
       .Run();
 }

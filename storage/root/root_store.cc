@@ -196,6 +196,8 @@ class RootStore final : public Root {
       RETURN_IF_ERROR(root.ledger().Abandon(move.lease));
       ASSIGN_OR_RETURN(Marker marker, FindReleased(root, move));
       marker.state = MarkerState::kArchived;
+      RETURN_IF_ERROR(root.markers().ForgetLeftOut(marker));
+      RETURN_IF_ERROR(root.markers().NoteRenumbering());
       return root.markers().Update(marker);
     };
     RETURN_IF_ERROR(CommitStep(*file_, batch, outcomes, close));

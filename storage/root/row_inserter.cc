@@ -71,6 +71,7 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
   std::vector<Value> key = Pick(row_, primary_key_);
   if (!table_.info->without_rowid) {
     marker.last_rowid = sqlite3_last_insert_rowid(db_.handle());
+    has_renumbered_ |= marker.last_rowid != rowid;
     key = {Value::Integer(marker.last_rowid)};
   }
   row_key_ = Tuple(key).bytes();
@@ -88,7 +89,7 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Place(std::optional<int64_t> rowi
                                                      ConflictPolicy policy, Marker& marker) {
   // Following a new id is done for moved children alone, so nothing else may refer to the row.
   const bool may_renumber =
-      policy == ConflictPolicy::kRenumber && table_.generates_ids() &&
+      policy == ConflictPolicy::kRenumber && !hidden_rowid_ && table_.generates_ids() &&
       std::ranges::find(schema_.references, &table_, &Reference::to) == schema_.references.end();
   bool inserted = false;
   if (rowid || !may_renumber) {

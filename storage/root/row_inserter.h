@@ -30,6 +30,8 @@ class RowInserter {
   absl::StatusOr<Fate> Insert(std::string_view content, std::string_view side,
                               ConflictPolicy policy, Marker& marker);
 
+  bool has_renumbered() const { return has_renumbered_; }
+
   // Of the row just inserted.
   const std::string& row_key() const { return row_key_; }
 
@@ -57,6 +59,7 @@ class RowInserter {
   std::string select_own_parent_;
 
   std::vector<Value> row_;  // The row at hand, under today's columns.
+  bool has_renumbered_ = false;
   std::string row_key_;
   std::string clash_;  // What SQLite said of the last insert that it refused.
 };

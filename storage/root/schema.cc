@@ -277,13 +277,21 @@ std::vector<IndexColumn> RowKeyOf(const TableInfo& table) {
 }
 
 bool MovedTable::generates_ids() const {
-  return info->has_integer_key && FindNamed(owner.columns, info->primary_key[0]) == nullptr;
+  return info->has_integer_key ? FindNamed(owner.columns, info->primary_key[0]) == nullptr
+                               : lends_rowids && !info->without_rowid;
 }
 
 const MovedTable* RootSchema::FindTable(std::string_view name) const {
   const auto found = std::ranges::find_if(
       tables, [&](const MovedTable& table) { return SameName(table.info->name, name); });
   return found == tables.end() ? nullptr : &*found;
+}
+
+const MovedTable* RootSchema::FindSealedTable(std::string_view name) const {
+  const auto renamed = std::ranges::find_if(
+      tables, [&](const MovedTable& table) { return HasName(table.spec->renamed_from, name); });
+  const MovedTable* same = FindTable(name);
+  return same != nullptr || renamed == tables.end() ? same : &*renamed;
 }
 
 bool RootSchema::AnchorCascades() const {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "storage/codec/layout.h"
@@ -34,14 +35,16 @@ struct Reference {
   const MovedTable* to = nullptr;
 };
 
-// An FTS5 table whose external content is a moved table.
+// An FTS5 table that indexes a moved table and keeps no copy of its text, so that removing a row
+// takes exactly the text that was indexed.
 struct FullTextIndex {
   std::string name;
-  std::vector<std::string> columns;
+  std::vector<std::string> columns;  // Empty if only triggers know what it indexes.
   std::string content_rowid;
   bool lists_rows = false;  // It has a _docsize table, which says which rows it indexes.
   // Where no trigger of the application's keeps it in step, coldshard does.
   bool triggered_on_insert = false;
+  bool triggered_on_update = false;
   bool triggered_on_delete = false;
 };
 
@@ -58,7 +61,10 @@ struct MovedTable {
   // The action of the foreign key along `owner`; empty if none is declared.
   std::string on_owner_delete;
 
-  // Whether SQLite picks its integer primary key, and could pick an archived one again.
+  // Whether a full-text table that moves leave alone may hold its rowids.
+  bool lends_rowids = false;
+
+  // Whether SQLite picks rowids that mean something, and could pick an archived one again.
   bool generates_ids() const;
 };
 
@@ -85,12 +91,17 @@ struct RootSchema {
 
   // TEMP copies of the application's triggers that a move fires.
   std::vector<std::string> move_triggers;
+  // Triggers that search a whole full-text table for each row deleted: their name, and its.
+  std::vector<std::pair<std::string, std::string>> scanning_triggers;
   std::vector<Finding> findings;
 
   std::shared_ptr<const FeedPlan> feed;  // Null unless the change feed is on.
 
   // Ignores case. Null if it does not move.
   const MovedTable* FindTable(std::string_view name) const;
+
+  // The same, for a name in a copy, which may be one that the table has since lost.
+  const MovedTable* FindSealedTable(std::string_view name) const;
 
   // Whether deleting an anchor would delete every row of its session.
   bool AnchorCascades() const;

@@ -128,15 +128,16 @@ std::vector<SessionKey> Spellings(const SessionKey& key) {
 
 }  // namespace
 
-std::string SelectSessions(const RootSchema& schema, bool resuming) {
+std::string SelectSessions(const RootSchema& schema, bool resuming, bool with_finish_time) {
   const std::string key = ColumnList("s", schema.key);
   const std::string whole_key = Join(schema.key, " AND ", [](const ColumnInfo& column) {
     return Qualified("s", column.name) + " NOTNULL";
   });
   return fmt::format(
-      "SELECT {0}, s.coldshard_finished_at_ms FROM ({1}) s WHERE {2}{3} ORDER BY {0} LIMIT ?1", key,
-      schema.sessions_sql, whole_key,
-      resuming ? fmt::format(" AND ({}) > ({})", key, Parameters(2, schema.key.size())) : "");
+      "SELECT {0}{4} FROM ({1}) s WHERE {2}{3} ORDER BY {0} LIMIT ?1", key, schema.sessions_sql,
+      whole_key,
+      resuming ? fmt::format(" AND ({}) > ({})", key, Parameters(2, schema.key.size())) : "",
+      with_finish_time ? ", s.coldshard_finished_at_ms" : "");
 }
 
 absl::StatusOr<SurveyPage> SurveySessions(RootFile& file, const Binding& binding,
@@ -166,9 +167,27 @@ absl::StatusOr<SurveyPage> SurveySessions(RootFile& file, const Binding& binding
       }
     };
     page.next = {};
-    RETURN_IF_ERROR(root->db()
-                        .Sql(SelectSessions(root->schema(), !after.empty()), limit, Spread(after))
-                        .Each(note));
+    const absl::Status scanned =
+        root->db()
+            .Sql(SelectSessions(root->schema(), !after.empty(), /*with_finish_time=*/true), limit,
+                 Spread(after))
+            .Each(note);
+    if (Is(scanned, Reason::kInternal) && root->schema().anchor != nullptr) {
+      // The expression has failed on the next session. It is reported, and the rest go on.
+      ASSIGN_OR_RETURN(
+          const std::vector<Tuple> keys,
+          root->db()
+              .Sql(SelectSessions(root->schema(), !after.empty()), ++seen, Spread(after))
+              .All(WholeRow));
+      RETURN_IF_ERROR(std::ssize(keys) == seen ? absl::OkStatus() : scanned);
+      page.next = keys.back();
+      finished.push_back(
+          {.key = page.next,
+           .blocked = Eligibility(root->schema())
+                          .CheckFinished(root->db(), page.next, request.finished_by_ms)});
+    } else {
+      RETURN_IF_ERROR(scanned);
+    }
     reader.Count(seen);
     for (Candidate& candidate : finished) {
       ASSIGN_OR_RETURN(root, reader.Snapshot());
@@ -223,7 +242,15 @@ absl::StatusOr<AuditPage> AuditSessions(RootFile& file, const Binding& binding, 
         ASSIGN_OR_RETURN(const bool deleted, root.markers().IsDeleted(marker));
         ASSIGN_OR_RETURN(const int64_t has_rows,
                          root.db().Sql(any_row, Spread(marker.key), marker.generation).Int());
-        if (marker.has_left() && !deleted && (has_rows != 0 || marker.rows_in_root > 0)) {
+        // Rows of a child table that joined the config later have no parent here to be found by.
+        const bool lacks_child =
+            std::ranges::any_of(root.schema().tables, [&](const MovedTable& table) {
+              return table.parent != nullptr && !marker.HasTable(table.info->name);
+            });
+        const bool has_strays = has_rows != 0 || marker.rows_in_root > 0 || lacks_child;
+        if (marker.has_left() && (deleted ? marker.disowned : has_strays)) {
+          limit -=
+              marker.rows / kRowsPerSessionOfWork;  // So that one tick does not refill the root.
           page.to_restore.push_back(marker.key);
         }
       }

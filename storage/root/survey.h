@@ -22,8 +22,8 @@ absl::StatusOr<Candidate> WeighSession(RootFile& file, const Binding& binding,
 // Inside a transaction. See Root::Resolve.
 absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& key);
 
-// SQL: the key columns and finish time of the first ?1 sessions, in key order. If `resuming`, they
-// start after the key in the parameters from ?2 on.
-std::string SelectSessions(const RootSchema& schema, bool resuming);
+// SQL: the key columns, and perhaps the finish time, of the first ?1 sessions, in key order. If
+// `resuming`, they start after the key in the parameters from ?2 on.
+std::string SelectSessions(const RootSchema& schema, bool resuming, bool with_finish_time = false);
 
 }  // namespace coldshard

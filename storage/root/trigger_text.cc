@@ -58,6 +58,21 @@ TriggerText ParseTrigger(std::string_view sql) {
   return trigger;
 }
 
+std::string RowidSource(std::string_view insert) {
+  const std::vector<std::string_view> tokens = Tokenize(insert);
+  const size_t values = Find(tokens, "VALUES", 0);
+  const size_t rowid = std::min(Find(tokens, "rowid", 0), values);
+  auto commas = std::count(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(rowid), ",");
+  size_t at = values + 2;
+  for (int depth = 0; at < tokens.size() && commas > 0; ++at) {
+    depth += static_cast<int>(tokens[at] == "(") - static_cast<int>(tokens[at] == ")");
+    commas -= depth == 0 && tokens[at] == "," ? 1 : 0;
+  }
+  const bool plain = rowid < values && at + 3 < tokens.size() && SameName(tokens[at], "old") &&
+                     tokens[at + 1] == "." && (tokens[at + 3] == "," || tokens[at + 3] == ")");
+  return plain ? Unquote(tokens[at + 2]) : "";
+}
+
 bool Mentions(std::string_view sql, std::string_view name) {
   return std::ranges::any_of(
       Tokenize(sql), [&](std::string_view token) { return SameName(Unquote(token), name); });

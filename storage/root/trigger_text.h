@@ -24,6 +24,9 @@ struct TriggerText {
 // `sql` is from sqlite_schema, so SQLite has found it valid.
 TriggerText ParseTrigger(std::string_view sql);
 
+// For "INSERT INTO t(..., rowid, ...) VALUES (..., old.column, ...)": that column. Otherwise empty.
+std::string RowidSource(std::string_view insert);
+
 // Whether `sql` has a word or quoted name that equals `name`, ignoring case.
 bool Mentions(std::string_view sql, std::string_view name);
 

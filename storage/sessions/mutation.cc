@@ -92,13 +92,13 @@ class Mutator {
 
   absl::StatusOr<int64_t> Update(const Assignments& values, const Assignments& where) {
     RETURN_IF_ERROR(Select(where));
-    RETURN_IF_ERROR(RemoveFromIndexes(db_, table_, keys_));
+    RETURN_IF_ERROR(RemoveFromIndexes(db_, table_, keys_, /*updating=*/true));
     const std::string set = JoinIndexed(values.names.size(), ", ", [&](size_t i) {
       return fmt::format("{} = ?{}", Quote(values.names[i]), first_free_ + i);
     });
     return Write(fmt::format("UPDATE {} AS t SET {} WHERE {}", name_, set, keys_.Contains("t")),
                  values,
-                 /*replacing=*/true);
+                 /*updating=*/true);
   }
 
   absl::StatusOr<int64_t> Delete(const Assignments& where) {
@@ -153,7 +153,7 @@ class Mutator {
 
   // Runs an INSERT or UPDATE, and makes sure that the rows it wrote are the session's.
   absl::StatusOr<int64_t> Write(const std::string& sql, const Assignments& values,
-                                bool replacing = false) {
+                                bool updating = false) {
     const std::string returning =
         Join(table_.row_key, ", ", [](const IndexColumn& column) { return Quote(column.name); });
     ASSIGN_OR_RETURN(
@@ -174,7 +174,7 @@ class Mutator {
                                                     Printable(table_.info->name), key_.ToString()));
     }
     for (const FullTextIndex& index : table_.full_text) {
-      if (!(replacing ? index.triggered_on_delete : index.triggered_on_insert)) {
+      if (!(updating ? index.triggered_on_update : index.triggered_on_insert)) {
         RETURN_IF_ERROR(AddToIndex(db_, table_, index, keys_));
       }
     }

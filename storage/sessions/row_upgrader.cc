@@ -24,6 +24,10 @@ RowUpgrader::RowUpgrader(const TableLayout& sealed, const MovedTable& today,
   for (const size_t column : columns) {
     sources_.push_back(*projection_.source(column));
   }
+  if (today.info->has_integer_key) {
+    const size_t id = PositionsOf(*today.info, today.row_key)[0];
+    unassigned_id_ = projection_.source(id) ? SIZE_MAX : id;
+  }
   insert_ =
       fmt::format("INSERT OR ABORT INTO {}({}) VALUES ({})", table_,
                   Join(columns, ", ", [&](size_t i) { return Quote(today.info->columns[i].name); }),
@@ -37,7 +41,9 @@ absl::StatusOr<std::string> RowUpgrader::Upgrade(std::string_view content) {
   RETURN_IF_ERROR(projection_.Explain(twin_->Sql(insert_, Pick(values, sources_)).Run()));
   std::string upgraded;
   RETURN_IF_ERROR(twin_->Sql("SELECT * FROM " + table_).Each([&](const Row& row) {
-    row.Encode(0, row.size(), upgraded);
+    for (int i = 0; i < row.size(); ++i) {
+      PutValue(std::cmp_equal(i, unassigned_id_) ? Value{} : row[i], upgraded);
+    }
   }));
   return upgraded;
 }

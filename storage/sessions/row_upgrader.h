@@ -28,6 +28,8 @@ class RowUpgrader {
   const std::string table_;
   std::string insert_;
   std::vector<size_t> sources_;
+  size_t unassigned_id_ =
+      SIZE_MAX;  // A new INTEGER PRIMARY KEY reads as NULL until a restore fills it.
 };
 
 }  // namespace coldshard

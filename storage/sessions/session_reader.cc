@@ -25,6 +25,7 @@ struct Position {
   // A rowid that is not a declared key can change in a restore or a VACUUM. This finds the row
   // again.
   std::string identity;
+  Tuple era;  // In the same era, it was the application that moved the row, and it is not followed.
 };
 
 struct Merged {
@@ -47,11 +48,11 @@ class SessionReader {
     const Tuple scope{Value::Blob(request_.key.bytes()),
                       Value::Text(absl::AsciiStrToLower(result_.table)),
                       Value::Integer(request_.newest_first ? 1 : 0)};
-    ASSIGN_OR_RETURN(const Tuple token, OpenToken(scope, request_.page_token, 3));
+    ASSIGN_OR_RETURN(const Tuple token, OpenToken(scope, request_.page_token, 4));
     Position after;
     if (const std::vector<Value> values = token.values(); !values.empty()) {
-      after = {Tuple(std::string(values[0].bytes)), values[1].integer,
-               std::string(values[2].bytes)};
+      after = {Tuple(std::string(values[0].bytes)), values[1].integer, std::string(values[2].bytes),
+               Tuple(std::string(values[3].bytes))};
     }
     ASSIGN_OR_RETURN(Merged page, ReadAfter(after, page_size));
     const size_t size = Cut(page.rows, page_size);
@@ -59,7 +60,7 @@ class SessionReader {
       const PageRow& last = page.rows[size - 1];
       result_.next_page_token =
           MakeToken(scope, {Value::Blob(last.key.bytes()), Value::Integer(last.in_copy),
-                            Value::Blob(Identity(last))});
+                            Value::Blob(Identity(last)), Value::Blob(era_.bytes())});
     }
     for (size_t i = 0; i < size; ++i) {
       result_.rows.push_back(std::move(page.rows[i].content));
@@ -126,10 +127,10 @@ class SessionReader {
                                                after.in_copy));
       const auto rest =
           std::ranges::find_if(page.rows, [&](const PageRow& row) { return row.key != after.key; });
-      const bool found =
-          after.identity.empty() || std::any_of(page.rows.begin(), rest, [&](const PageRow& row) {
-            return Identity(row) == after.identity;
-          });
+      const bool found = after.identity.empty() || after.key.empty() || after.era == era_ ||
+                         std::any_of(page.rows.begin(), rest, [&](const PageRow& row) {
+                           return Identity(row) == after.identity;
+                         });
       if (found || searched) {
         page.rows.erase(page.rows.begin(), rest);
         return page;
@@ -181,12 +182,14 @@ class SessionReader {
                            "read it from the start");
             }
             const Generation previous = marker ? marker->generation : Generation{};
+            ASSIGN_OR_RETURN(era_, root.markers().RowidEra());
             ASSIGN_OR_RETURN(marker, root.markers().Find(key_));
             if (!marker || !marker->has_left()) {
               ASSIGN_OR_RETURN(PageRows rows,
                                ReadRootPage(root, *table, key_, std::nullopt, range));
               return Merge(root, *table, range, std::move(rows), PageRows(range));
             }
+            RETURN_IF_ERROR(CheckTablesStillMove(root.schema(), *marker));
             if (marker->generation != previous) {
               chunks.clear();
             }
@@ -240,6 +243,7 @@ class SessionReader {
   const ReadRequest& request_;
 
   SessionKey key_;
+  Tuple era_;  // Of the last snapshot.
   bool is_anchor_ = false;
   bool hidden_rowid_ = false;
   std::vector<size_t> primary_key_;

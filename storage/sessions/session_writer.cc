@@ -66,7 +66,7 @@ absl::Status CheckDeferredKeys(Database& db) {
                        : Error(Reason::kConstraintFailed, "FOREIGN KEY constraint failed");
 }
 
-absl::StatusOr<int64_t> Change(RootConnection& root, const SessionWrite& write) {
+absl::StatusOr<WriteResult> Change(RootConnection& root, const SessionWrite& write) {
   absl::StatusOr<SessionKey> key = ResolveKey(root, write.key);
   if (Is(key.status(), Reason::kSessionNotFound) && !write.delete_session) {
     key = write.key;
@@ -75,7 +75,8 @@ absl::StatusOr<int64_t> Change(RootConnection& root, const SessionWrite& write) 
   ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(*key));
   const bool archived = marker && marker->has_left();
   if (write.delete_session && !archived) {
-    return DeleteSession(root, *key);
+    ASSIGN_OR_RETURN(const int64_t deleted, DeleteSession(root, *key));
+    return WriteResult{.changed_rows = deleted};
   }
   int64_t changed_rows = 0;
   for (size_t i = 0; i < write.mutations.size(); ++i) {
@@ -87,10 +88,8 @@ absl::StatusOr<int64_t> Change(RootConnection& root, const SessionWrite& write) 
     }
     changed_rows += *changed;
   }
-  if (archived) {
-    return Error(Reason::kSessionArchived, fmt::format("session {} is archived", key->ToString()));
-  }
-  return changed_rows;
+  return WriteResult{.changed_rows = changed_rows,
+                     .archived_as = archived ? marker->key : SessionKey()};
 }
 
 // Faster than they are added, so the table holds about a day's worth.
@@ -118,14 +117,17 @@ absl::StatusOr<WriteResult> ApplyOnce(RootConnection& root, const SessionWrite& 
     }
     return WriteResult{.changed_rows = values[1].integer, .replayed = true};
   }
-  ASSIGN_OR_RETURN(const int64_t changed_rows, Change(root, write));
+  ASSIGN_OR_RETURN(const WriteResult result, Change(root, write));
+  if (!result.archived_as.empty()) {
+    return result;
+  }
   RETURN_IF_ERROR(CheckDeferredKeys(db));
   RETURN_IF_ERROR(db.Sql("INSERT INTO coldshard_requests VALUES (?, ?, ?, ?)",
-                         Value::Blob(write.request_id), Value::Blob(digest), changed_rows,
+                         Value::Blob(write.request_id), Value::Blob(digest), result.changed_rows,
                          absl::ToUnixMillis(absl::Now()))
                       .Run());
   RETURN_IF_ERROR(ForgetOldRequests(db));
-  return WriteResult{.changed_rows = changed_rows};
+  return result;
 }
 
 }  // namespace
@@ -167,6 +169,7 @@ void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
   while (!group.empty()) {
     // The application's RAISE(ROLLBACK) undoes the whole transaction; the others then go again.
     Waiter* saboteur = nullptr;
+    bool all_refused = false;
     const absl::Status committed = file_.WriteAsApplication(binding, [&](RootConnection& root) {
       Database& db = root.db();
       for (Waiter* waiter : group) {
@@ -184,10 +187,13 @@ void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
           RETURN_IF_ERROR(db.Script("PRAGMA defer_foreign_keys = OFF"));
         }
       }
-      return absl::OkStatus();
+      // With nothing to keep, even the file's change counter is left alone.
+      all_refused =
+          std::ranges::none_of(group, [](const Waiter* each) { return each->result.ok(); });
+      return all_refused ? group[0]->result.status() : absl::OkStatus();
     });
     for (Waiter* waiter : group) {
-      if (!committed.ok() && (saboteur == nullptr || saboteur == waiter)) {
+      if (!committed.ok() && !all_refused && (saboteur == nullptr || saboteur == waiter)) {
         waiter->result = committed;
       }
     }

@@ -25,6 +25,7 @@ struct SessionWrite {
 struct WriteResult {
   int64_t changed_rows = 0;
   bool replayed = false;
+  SessionKey archived_as;  // If set, nothing was written: restore this session, and call again.
 };
 
 // Thread-safe.
@@ -32,7 +33,7 @@ class SessionWriter {
  public:
   explicit SessionWriter(RootFile& file) : file_(file) {}
 
-  // OK means that the write survives power loss. SESSION_ARCHIVED: restore it, and call again.
+  // OK means that the write survives power loss.
   absl::StatusOr<WriteResult> Write(const Binding& binding, const SessionWrite& write);
 
  private:

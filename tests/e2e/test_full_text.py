@@ -2,6 +2,7 @@
 import pytest
 
 from support import chat, stages
+from support.api import mutation, serve
 
 EXTERNAL = "content = 'messages'"
 CONTENTLESS = "content = ''"
@@ -62,6 +63,8 @@ def test_the_index_follows_the_rows(site, small, options, by_triggers, rows):
 @pytest.mark.parametrize("options", [CONTENTLESS, ORDINARY], ids=["contentless", "ordinary"])
 def test_an_index_with_no_declared_tie_to_the_rows_is_right_again_after_a_restore(
         site, small, options):
+    # Whichever session has the highest rowid stays, since the index holds rowids.
+    site.application("INSERT INTO messages VALUES ('newest', 'live', 10, 'amber')")
     index(site, options, by_triggers=False)
     assert site.drain()["sessions"] == 2
     site.assert_restores()
@@ -120,3 +123,37 @@ def test_compact_keeps_an_index_keyed_by_rowid_sound(site, small):
     assert_in_step(site)
     site.assert_restores()
     assert_in_step(site)
+
+
+def test_rows_that_a_contentless_index_never_had_are_not_removed_from_it(site, small):
+    index(site, CONTENTLESS, by_triggers=True)
+    site.application("INSERT INTO search(search) VALUES ('delete-all')")
+    site.application("""INSERT INTO search(rowid, body)
+                        SELECT rowid, body FROM messages WHERE session_id = 'live'""")
+    ranks = "SELECT rowid, rank FROM search WHERE search MATCH 'amber' ORDER BY rowid"
+    site.drain()
+    assert site.root.rows(ranks) == site.twin.rows(ranks) != []
+    site.assert_restores()
+    assert_in_step(site, against_content=False)
+
+
+def test_an_update_through_the_api_is_left_to_the_update_trigger(site, small):
+    index(site, EXTERNAL, by_triggers=False)
+    site.application("""CREATE TRIGGER reindex AFTER UPDATE ON messages BEGIN
+        INSERT INTO search(search, rowid, body) VALUES ('delete', old.rowid, old.body);
+        INSERT INTO search(rowid, body) VALUES (new.rowid, new.body); END""")
+    serve(site).write("live", mutation("update", "messages", where={"seq": 1}, body="new words"))
+    site.twin.run("UPDATE messages SET body = 'new words' WHERE session_id = 'live' AND seq = 1")
+    assert_in_step(site)
+
+
+def test_a_trigger_that_scans_a_large_index_for_each_row_is_a_blocker(site, small):
+    site.application("""
+        CREATE VIRTUAL TABLE search USING fts5(id UNINDEXED, body);
+        INSERT INTO search SELECT id, body FROM messages;
+        CREATE TRIGGER add_text AFTER INSERT ON messages
+            BEGIN INSERT INTO search VALUES (new.id, new.body); END;
+        CREATE TRIGGER drop_text AFTER DELETE ON messages
+            BEGIN DELETE FROM search WHERE id = old.id; END;""")
+    site.configure(storage={"max_unindexed_rows": 10})
+    assert "drop_text scans all of search" in site.refused("sweep")

@@ -144,7 +144,7 @@ absl::StatusOr<Migration> Cluster::Abandon(MigrationId id) {
 }
 
 Migration Cluster::Latest() {
-  return context_->migrations.Get(context_->migrations.Newest().value()).value();
+  return context_->migrations.Get(context_->migrations.Newest(spec_.name).value()).value();
 }
 
 std::string Cluster::ShardOf(const std::string& key) {

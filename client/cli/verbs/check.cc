@@ -32,6 +32,9 @@ std::vector<std::string> DescribeForecast(const v1::CheckResponse& check) {
     lines.push_back(
         fmt::format("Blocked for now: {}.", FormatCount(check.blocked_sessions(), "session")));
   }
+  lines.emplace_back(
+      "Direct SQL does not see archived rows, and inserts into an archived session fail.");
+  lines.emplace_back("Ask the view coldshard_archived in the same transaction, or use the API.");
   return lines;
 }
 
