@@ -1,8 +1,10 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 #include <utf8.h>
 
+#include <array>
 #include <iterator>
 #include <random>
 
@@ -39,6 +41,12 @@ bool IsValidUtf8(std::string_view text) { return utf8::is_valid(text.begin(), te
 
 std::string Hex(std::string_view bytes) {
   return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+std::string HostName() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return Printable(host.data());
 }
 
 std::string RandomId() {

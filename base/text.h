@@ -17,6 +17,9 @@ bool IsValidUtf8(std::string_view text);
 
 std::string Hex(std::string_view bytes);
 
+// This machine's name, made Printable.
+std::string HostName();
+
 // 128 random bits, in hex.
 std::string RandomId();
 

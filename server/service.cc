@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -27,11 +26,7 @@ constexpr int kMaxRequestBytes = 16 * kMiB;
 // A caller's largest request, passed on with what names its store.
 constexpr int kMaxStorageRequestBytes = 2 * kMaxRequestBytes;
 
-std::string ProcessName() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}:{}", Printable(host.data()), getpid());
-}
+std::string ProcessName() { return fmt::format("{}:{}", HostName(), getpid()); }
 
 absl::Status CheckExposure(const std::string& address, const ServeOptions& options) {
   if (address.starts_with("unix:") || options.insecure) {

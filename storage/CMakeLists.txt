@@ -40,6 +40,18 @@ add_library(coldshard_storage
   root/survey.cc
   root/trigger_text.cc
   root/upkeep.cc
+  search/definition.cc
+  search/index_batch.cc
+  search/indexes.cc
+  search/parity.cc
+  search/query_text.cc
+  search/rebuild.cc
+  search/rebuild_lease.cc
+  search/replay.cc
+  search/score.cc
+  search/scratch_index.cc
+  search/shard_index.cc
+  search/unindex.cc
   sessions/archive_page.cc
   sessions/archive_reader.cc
   sessions/export.cc
@@ -60,6 +72,8 @@ add_library(coldshard_storage
   sql/tokens.cc
   sql/utf16.cc)
 coldshard_target(coldshard_storage)
+set_source_files_properties(search/rebuild_lease.cc PROPERTIES
+  COMPILE_DEFINITIONS COLDSHARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coldshard_storage
   PUBLIC coldshard_base absl::node_hash_map absl::cleanup SQLite::SQLite3
   PRIVATE OpenSSL::Crypto zstd::libzstd_shared utf8cpp)

@@ -46,6 +46,7 @@ struct ProjectSpec {
   std::vector<TableSpec> tables;
   // Application triggers that should also fire when rows are purged or restored.
   std::vector<std::string> fire_triggers;
+  std::string search_tokenizer = "unicode61";  // FTS5's `tokenize` option.
   FeedSpec feed;
 };
 

@@ -14,6 +14,7 @@ struct StoreEndpoint {
   std::shared_ptr<v1::StorageService::Stub> stub;
   StoreName name;
   std::string definition;
+  std::shared_ptr<grpc::Channel> channel;  // For the node's other services.
 
   void Address(const Binding& binding, v1::StoreRef& out) const;
 };

@@ -18,6 +18,11 @@ LocalRoot::LocalRoot(std::shared_ptr<RootFile> root_file,
       archive(std::move(shards)),
       writer(*file) {}
 
+LocalShard::LocalShard(StoreName name, std::filesystem::path path, const ProjectSpec& spec)
+    : file(std::make_shared<ShardFile>(std::move(path))),
+      index(std::make_shared<ShardIndex>(file, spec)),
+      store(MakeShardStore(std::move(name), file, index)) {}
+
 StorageNode::StorageNode(Topology& topology, std::string name)
     : topology_(topology),
       name_(std::move(name)),
@@ -38,6 +43,7 @@ absl::StatusOr<StorageNode::OpenProject*> StorageNode::FindProject(const v1::Sto
   OpenProject& project = projects_[store.project()];
   project.definition = std::move(definition);
   project.root.reset();
+  project.shards.clear();
   return &project;
 }
 
@@ -77,15 +83,24 @@ absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindStore(const v1::StoreRef
     ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, FindRoot(store));
     return std::shared_ptr<Store>(root, root->store.get());
   }
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalShard> shard, FindShard(store));
+  return std::shared_ptr<Store>(shard, shard->store.get());
+}
+
+absl::StatusOr<std::shared_ptr<LocalShard>> StorageNode::FindShard(const v1::StoreRef& store) {
+  if (store.shard().empty()) {
+    return Error(Reason::kBadRequest, "this call is for a shard, not a root");
+  }
   const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(OpenProject* const project, FindProject(store));
   // Both names are now known to be the config's own, and so safe in a path.
   RETURN_IF_ERROR(RequireHere(*project, store.shard()));
-  std::shared_ptr<Store>& shard = project->shards[store.shard()];
+  std::shared_ptr<LocalShard>& shard = project->shards[store.shard()];
   if (shard == nullptr) {
-    shard = MakeShardStore(
-        {store.project(), store.shard()},
-        topology_.config().data_dir / "shards" / store.project() / (store.shard() + ".db"));
+    shard = std::make_shared<LocalShard>(
+        StoreName{store.project(), store.shard()},
+        topology_.config().data_dir / "shards" / store.project() / (store.shard() + ".db"),
+        project->definition.config.spec);
   }
   return shard;
 }

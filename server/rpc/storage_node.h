@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "server/rpc/topology.h"
 #include "storage/root/root_file.h"
+#include "storage/search/shard_index.h"
 #include "storage/sessions/archive_reader.h"
 #include "storage/sessions/session_writer.h"
 
@@ -24,6 +25,14 @@ struct LocalRoot {
   SessionWriter writer;
 };
 
+struct LocalShard {
+  LocalShard(StoreName name, std::filesystem::path path, const ProjectSpec& spec);
+
+  std::shared_ptr<ShardFile> file;
+  std::shared_ptr<ShardIndex> index;
+  std::unique_ptr<Store> store;
+};
+
 // Thread-safe. Opens each store when it is first asked for.
 class StorageNode {
  public:
@@ -33,6 +42,7 @@ class StorageNode {
   // STORE_MISSING if the config puts it on another node.
   absl::StatusOr<std::shared_ptr<Store>> FindStore(const v1::StoreRef& store);
   absl::StatusOr<std::shared_ptr<LocalRoot>> FindRoot(const v1::StoreRef& store);
+  absl::StatusOr<std::shared_ptr<LocalShard>> FindShard(const v1::StoreRef& store);
 
   // Another store of the same project, wherever it is.
   absl::StatusOr<std::shared_ptr<Store>> FindPeer(const v1::StoreRef& store,
@@ -47,7 +57,7 @@ class StorageNode {
   struct OpenProject {
     ProjectDefinition definition;
     std::shared_ptr<LocalRoot> root;
-    std::map<std::string, std::shared_ptr<Store>> shards;
+    std::map<std::string, std::shared_ptr<LocalShard>> shards;
   };
 
   absl::StatusOr<OpenProject*> FindProject(const v1::StoreRef& store)

@@ -36,6 +36,7 @@ Topology::Topology(const Config& config, std::string coordinator_address) : conf
 void Topology::SetLocalNode(const std::string& node,
                             const std::shared_ptr<grpc::Channel>& channel) {
   const absl::MutexLock lock(&mutex_);
+  channels_[node] = channel;
   stubs_[node] = v1::StorageService::NewStub(channel);
 }
 
@@ -77,10 +78,11 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
   const absl::MutexLock lock(&mutex_);
   std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
   if (stub == nullptr) {
-    stub = v1::StorageService::NewStub(grpc::CreateCustomChannel(
-        addresses_.at(node), grpc::InsecureChannelCredentials(), ChannelSettings()));
+    channels_[node] = grpc::CreateCustomChannel(
+        addresses_.at(node), grpc::InsecureChannelCredentials(), ChannelSettings());
+    stub = v1::StorageService::NewStub(channels_[node]);
   }
-  return StoreEndpoint{stub, {project.config.spec.name, shard}, project.text};
+  return StoreEndpoint{stub, {project.config.spec.name, shard}, project.text, channels_[node]};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(

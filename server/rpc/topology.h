@@ -49,6 +49,7 @@ class Topology {
   const Config config_;
   std::map<std::string, std::string> addresses_;
   absl::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
 };
 

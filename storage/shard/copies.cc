@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "storage/search/unindex.h"
+
 namespace coldshard {
 namespace {
 
@@ -17,7 +19,8 @@ Manifest ReadManifest(const Row& row) {
           .layout = row.String(3),
           .state = row.As<CopyState>(4),
           .stats = {row.String(5), row.Int(6), row.Int(7), row.Int(8)},
-          .leaving_by = row.As<MigrationId>(9)};
+          .leaving_by = row.As<MigrationId>(9),
+          .table_rows = Tuple(row.String(10))};
 }
 
 Chunk ReadChunk(const Row& row) {
@@ -29,7 +32,7 @@ Chunk ReadChunk(const Row& row) {
 absl::StatusOr<std::optional<Manifest>> Copies::Find(CopyId id) {
   return db_
       .Sql(R"(SELECT c.id, session_key, generation, l.layout, state,
-                     hash, row_count, bytes, stored_bytes, leaving_by
+                     hash, row_count, bytes, stored_bytes, leaving_by, table_rows
               FROM copies c LEFT JOIN layouts l ON l.id = c.layout WHERE c.id = ?)",
            id)
       .First(ReadManifest);
@@ -101,10 +104,12 @@ absl::StatusOr<std::vector<Chunk>> Copies::ReadChunks(CopyId id, int64_t first_r
       .All(ReadChunk);
 }
 
-absl::Status Copies::Seal(CopyId id, const CopyStats& stats) {
+absl::Status Copies::Seal(CopyId id, const CopyStats& stats, const Tuple& table_rows) {
   return db_
-      .Sql("UPDATE copies SET state = ?, hash = ?, bytes = ? WHERE id = ? AND state = ?",
-           CopyState::kSealed, Value::Blob(stats.hash), stats.bytes, id, CopyState::kCopying)
+      .Sql(R"(UPDATE copies SET state = ?, hash = ?, bytes = ?, table_rows = ?
+              WHERE id = ? AND state = ?)",
+           CopyState::kSealed, Value::Blob(stats.hash), stats.bytes, table_rows, id,
+           CopyState::kCopying)
       .Run();
 }
 
@@ -125,6 +130,10 @@ absl::Status Copies::Supersede(CopyId id, int64_t now_ms) {
 
 absl::StatusOr<bool> Copies::DropSome(CopyId id) {
   RETURN_IF_ERROR(SetState(id, CopyState::kCopying));
+  ASSIGN_OR_RETURN(const bool unindexed, UnindexSome(db_, id));
+  if (!unindexed) {
+    return false;
+  }
   ASSIGN_OR_RETURN(
       const int64_t dropped,
       db_.Sql("DELETE FROM chunks WHERE id IN (SELECT id FROM chunks WHERE copy = ? LIMIT ?)", id,

@@ -32,6 +32,7 @@ struct Manifest {
   CopyState state = CopyState::kCopying;
   CopyStats stats;           // While copying: only the rows and stored bytes so far.
   MigrationId leaving_by{};  // The restore or rehome that has prepared it, or 0.
+  Tuple table_rows;          // Once sealed: how many rows each table of the layout has.
 };
 
 // A view of those tables, for use inside one transaction.
@@ -54,12 +55,13 @@ class Copies {
   absl::StatusOr<std::vector<Chunk>> ReadChunks(CopyId id, int64_t first_row, int64_t end_row,
                                                 bool backwards);
 
-  absl::Status Seal(CopyId id, const CopyStats& stats);
+  absl::Status Seal(CopyId id, const CopyStats& stats, const Tuple& table_rows);
   absl::Status SetState(CopyId id, CopyState state);
   absl::Status SetLeavingBy(CopyId id, MigrationId migration);
   absl::Status Supersede(CopyId id, int64_t now_ms);
 
-  // Deletes a bounded part of a copy, its manifest last. True once nothing is left.
+  // Deletes a bounded part of a copy: its search entries first, its manifest last. True once
+  // nothing is left.
   absl::StatusOr<bool> DropSome(CopyId id);
 
  private:

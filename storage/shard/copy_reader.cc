@@ -40,7 +40,8 @@ absl::Status ForEachChunk(ShardFile& file, const Manifest& copy, int64_t first_r
 }
 
 absl::StatusOr<CopyStats> HashCopy(ShardFile& file, const Manifest& copy, ChunkDecoder& decoder,
-                                   const Progress& progress) {
+                                   const Progress& progress,
+                                   absl::FunctionRef<void(const RowRun&)> on_rows) {
   ASSIGN_OR_RETURN(const Layout layout, DecodeLayout(copy.layout));
   SessionHasher hasher(layout);
   RETURN_IF_ERROR(ForEachChunk(file, copy, 0, INT64_MAX, /*backwards=*/false, [&](Chunk& chunk) {
@@ -48,6 +49,7 @@ absl::StatusOr<CopyStats> HashCopy(ShardFile& file, const Manifest& copy, ChunkD
                      decoder.Decode(chunk, copy.layout, copy.generation));
     for (const RowRun& run : rows.runs) {
       hasher.Add(run);
+      on_rows(run);
     }
     return progress(chunk.row_count, chunk.bytes);
   }));

@@ -15,8 +15,9 @@ namespace coldshard {
 absl::Status ForEachChunk(ShardFile& file, const Manifest& copy, int64_t first_row, int64_t end_row,
                           bool backwards, absl::FunctionRef<absl::Status(Chunk&)> visit);
 
-// Decodes every chunk and hashes the rows.
-absl::StatusOr<CopyStats> HashCopy(ShardFile& file, const Manifest& copy, ChunkDecoder& decoder,
-                                   const Progress& progress);
+// Decodes every chunk and hashes the rows, which it also shows to `on_rows`.
+absl::StatusOr<CopyStats> HashCopy(
+    ShardFile& file, const Manifest& copy, ChunkDecoder& decoder, const Progress& progress,
+    absl::FunctionRef<void(const RowRun&)> on_rows = [](const RowRun&) {});
 
 }  // namespace coldshard

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "storage/search/indexes.h"
 
 namespace coldshard {
 namespace {
@@ -28,6 +29,7 @@ CREATE TABLE IF NOT EXISTS copies(
   stored_bytes INTEGER NOT NULL DEFAULT 0,
   bytes INTEGER,
   hash BLOB,
+  table_rows BLOB,
   leaving_by INTEGER,
   superseded_at_ms INTEGER);
 CREATE INDEX IF NOT EXISTS copies_by_generation ON copies(generation);
@@ -56,7 +58,8 @@ absl::Status ShardFile::Create() {
   RETURN_IF_ERROR(CreatePrivateFile(path_));
   RETURN_IF_ERROR(EnsureOpen(writer_));
   RETURN_IF_ERROR(ShardLedger(*writer_).Read().status());
-  return writer_->Script(kSchema);
+  RETURN_IF_ERROR(writer_->Script(kSchema));
+  return writer_->Script(Indexes::kSchema);
 }
 
 absl::Status ShardFile::EnsureOpen(std::unique_ptr<Database>& db) const {

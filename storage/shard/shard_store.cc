@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -28,8 +29,11 @@ absl::Status NotOurs(const Move& move) {
 
 class ShardStore final : public Store {
  public:
-  ShardStore(StoreName name, std::filesystem::path file)
-      : name_(std::move(name)), file_(std::move(file)) {}
+  ShardStore(StoreName name, std::shared_ptr<ShardFile> file, std::shared_ptr<ShardIndex> index)
+      : name_(std::move(name)),
+        shared_file_(std::move(file)),
+        file_(*shared_file_),
+        index_(std::move(index)) {}
 
   const StoreName& name() const override { return name_; }
 
@@ -120,6 +124,7 @@ class ShardStore final : public Store {
   absl::StatusOr<BatchResult> Seal(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
     ChunkDecoder decoder;
+    std::map<CopyId, std::vector<Value>> table_rows;
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome& outcome) {
       std::optional<Manifest> copy;
       RETURN_IF_ERROR(file_.Read([&](Database& db) {
@@ -130,18 +135,28 @@ class ShardStore final : public Store {
       if (!copy) {
         return Error(Reason::kInternal, "there is no copy to seal");
       }
-      ASSIGN_OR_RETURN(outcome.stats,
-                       Naming(copy->id, move.key, HashCopy(file_, *copy, decoder, progress)));
+      const auto count = [&counts = table_rows[copy->id]](const RowRun& run) {
+        counts.resize(std::max(counts.size(), run.table() + 1), Value::Integer(0));
+        counts[run.table()].integer += std::ssize(run);
+      };
+      ASSIGN_OR_RETURN(outcome.stats, Naming(copy->id, move.key,
+                                             HashCopy(file_, *copy, decoder, progress, count)));
       if (outcome.stats.hash != move.hash) {
         return Error(Reason::kSessionChanged, "the copy does not match the source's hash");
       }
       return absl::OkStatus();
     }));
-    return Commit(batch, std::move(outcomes),
-                  [&](Database& db, const Move& move, Outcome& outcome) {
-                    RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
-                    return Copies(db).Seal(move.target_copy(), outcome.stats);
-                  });
+    std::vector<CopyId> sealed;
+    ASSIGN_OR_RETURN(
+        BatchResult result,
+        Commit(batch, std::move(outcomes), [&](Database& db, const Move& move, Outcome& outcome) {
+          RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
+          const CopyId id = sealed.emplace_back(move.target_copy());
+          return Copies(db).Seal(id, outcome.stats, Tuple(table_rows[id]));
+        }));
+    // Activate makes sure of this. Doing it now keeps it out of the purge's way.
+    RETURN_IF_ERROR(index_->Cover(sealed, progress));
+    return result;
   }
 
   absl::StatusOr<BatchResult> Finalize(const Batch& batch, const Progress& /*progress*/) override {
@@ -161,14 +176,19 @@ class ShardStore final : public Store {
       return ShardLedger(db).CheckLease(move.lease);
     }));
     // Time has passed since Seal, and the source is about to lose its rows.
+    std::vector<CopyId> sound;
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
       ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.target_copy(), move.key, move.generation));
-      return Naming(copy.id, move.key,
-                    ForEachChunk(file_, copy, 0, INT64_MAX, /*backwards=*/false, [&](Chunk& chunk) {
-                      RETURN_IF_ERROR(VerifyChunk(chunk, copy.layout, copy.generation));
-                      return progress(0, 0);
-                    }));
+      RETURN_IF_ERROR(
+          Naming(copy.id, move.key,
+                 ForEachChunk(file_, copy, 0, INT64_MAX, /*backwards=*/false, [&](Chunk& chunk) {
+                   RETURN_IF_ERROR(VerifyChunk(chunk, copy.layout, copy.generation));
+                   return progress(0, 0);
+                 })));
+      sound.push_back(copy.id);
+      return absl::OkStatus();
     }));
+    RETURN_IF_ERROR(index_->Cover(sound, progress));
     return Commit(batch, std::move(outcomes), [&](Database& db, const Move& move, Outcome&) {
       RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
       ASSIGN_OR_RETURN(const Manifest copy,
@@ -328,13 +348,16 @@ class ShardStore final : public Store {
   }
 
   const StoreName name_;
-  ShardFile file_;
+  const std::shared_ptr<ShardFile> shared_file_;
+  ShardFile& file_;
+  const std::shared_ptr<ShardIndex> index_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> MakeShardStore(StoreName name, std::filesystem::path file) {
-  return std::make_unique<ShardStore>(std::move(name), std::move(file));
+std::unique_ptr<Store> MakeShardStore(StoreName name, std::shared_ptr<ShardFile> file,
+                                      std::shared_ptr<ShardIndex> index) {
+  return std::make_unique<ShardStore>(std::move(name), std::move(file), std::move(index));
 }
 
 }  // namespace coldshard

@@ -81,7 +81,9 @@ void Cluster::Restart() {
   Project::Shards shards;
   std::vector<std::shared_ptr<Store>> unhooked;
   for (const std::string name : {"one", "two"}) {
-    unhooked.push_back(MakeShardStore({spec_.name, name}, folder_ / (name + ".db")));
+    const auto file = std::make_shared<ShardFile>(folder_ / (name + ".db"));
+    indexes_[name] = std::make_shared<ShardIndex>(file, spec_);
+    unhooked.push_back(MakeShardStore({spec_.name, name}, file, indexes_[name]));
     shards[name] = std::make_shared<HookedStore>(unhooked.back(), nullptr, hook_);
   }
   archive_ = std::make_unique<ArchiveReader>(unhooked);

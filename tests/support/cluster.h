@@ -5,6 +5,7 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "server/coordinator/job.h"
 #include "server/coordinator/project.h"
 #include "storage/root/root_file.h"
+#include "storage/search/shard_index.h"
 #include "storage/sessions/archive_reader.h"
 #include "tests/support/application.h"
 #include "tests/support/hooked_store.h"
@@ -77,6 +79,7 @@ class Cluster : public testing::Test {
   std::unique_ptr<Application> twin_;
   std::shared_ptr<RootFile> root_file_;
   std::unique_ptr<ArchiveReader> archive_;
+  std::map<std::string, std::shared_ptr<ShardIndex>> indexes_;
 
  private:
   Job NewJob();
