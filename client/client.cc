@@ -73,18 +73,7 @@ struct Client::Connection {
   absl::StatusOr<Response> Unary(grpc::Status (SessionStub::*method)(grpc::ClientContext*,
                                                                      const Request&, Response*),
                                  const Request& request) const {
-    Retries retries(options, options.timeout);
-    while (true) {
-      Call call(options.stop, retries.deadline());
-      Response response;
-      absl::Status outcome = call.Outcome((*stub.*method)(call.context(), request, &response));
-      if (outcome.ok()) {
-        return response;
-      }
-      if (!retries.BackOff(outcome)) {
-        return outcome;
-      }
-    }
+    return CallWithRetries(options, *stub, method, request);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "client/call.h"
 #include "client/client.h"
 
 namespace coldshard {
@@ -25,5 +26,25 @@ class Retries {
   absl::Duration backoff_;
   int failures_ = 0;
 };
+
+// One unary call, with its retries.
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> CallWithRetries(const ClientOptions& options, Stub& stub,
+                                         grpc::Status (Stub::*method)(grpc::ClientContext*,
+                                                                      const Request&, Response*),
+                                         const Request& request) {
+  Retries retries(options, options.timeout);
+  while (true) {
+    Call call(options.stop, retries.deadline());
+    Response response;
+    absl::Status outcome = call.Outcome((stub.*method)(call.context(), request, &response));
+    if (outcome.ok()) {
+      return response;
+    }
+    if (!retries.BackOff(outcome)) {
+      return outcome;
+    }
+  }
+}
 
 }  // namespace coldshard

@@ -10,9 +10,10 @@ foreach(part IN ITEMS base proto client)
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endforeach()
 
-# These two include no other header of ours, so they need none of the source tree's layout.
-install(FILES base/status.h client/client.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/coldshard)
-foreach(api IN ITEMS common admin sessions)
+# These need none of the source tree's layout.
+install(FILES base/status.h client/client.h client/feed.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/coldshard)
+foreach(api IN ITEMS common feed admin sessions)
   set(stem ${PROJECT_BINARY_DIR}/proto/coldshard/v1/${api})
   install(FILES proto/coldshard/v1/${api}.proto ${stem}.pb.h ${stem}.grpc.pb.h
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/coldshard/v1)

@@ -56,6 +56,9 @@ class Gauges {
     }
     Set("frozen", "Whether an operator has frozen the project.", report->frozen_reason.has_value());
     Set("breaker_open", "Whether poisoned sessions have stopped the sweep.", report->breaker_open);
+    if (report->feed) {
+      SetFeed(*report->feed);
+    }
   }
 
   std::vector<prometheus::MetricFamily> Collect() const { return registry_.Collect(); }
@@ -78,6 +81,19 @@ class Gauges {
     Set(store + "_file_bytes", "The file and its write-ahead log.", space.file_bytes, labels);
     Set(store + "_disk_free_bytes", "What its file system has left.", space.disk_free_bytes,
         labels);
+  }
+
+  void SetFeed(const FeedReport& feed) {
+    Set("feed_head", "The change feed's latest revision.", feed.head);
+    Set("feed_logged_writes", "Captured writes that have no revision yet.", feed.logged_writes);
+    for (const ConsumerReport& each : feed.consumers) {
+      const Labels labels{{"consumer", each.consumer.name}};
+      Set("feed_consumer_lag", "Writes since the consumer's last commit.", each.lag, labels);
+      Set("feed_consumer_committed_at_seconds", "The Unix time of that commit.",
+          each.consumer.committed_at_ms / 1000, labels);
+      Set("feed_consumer_must_resync", "Whether the consumer cannot go on from that commit.",
+          !each.status.ok(), labels);
+    }
   }
 
   prometheus::Registry registry_;

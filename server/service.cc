@@ -163,6 +163,7 @@ class Here final : public Service {
     std::vector<std::unique_ptr<grpc::Service>> services;
     if (projects_ != nullptr) {
       addresses.push_back(data_dir_->socket_address());
+      services.push_back(MakeFeedService(*projects_));
       services.push_back(MakeAdminService(*projects_));
       services.push_back(MakeSessionService(*projects_));
     }

@@ -6,7 +6,22 @@ add_library(coldshard_storage
   codec/sha256.cc
   codec/token.cc
   codec/tuple.cc
+  feed/archived_changes.cc
+  feed/burial.cc
+  feed/capture.cc
+  feed/compaction.cc
+  feed/copies.cc
+  feed/cursor.cc
+  feed/local_feed.cc
+  feed/moves.cc
+  feed/page_reader.cc
+  feed/plan.cc
+  feed/sealed_table.cc
+  feed/state.cc
+  feed/tables.cc
+  feed/writer.cc
   journal/backlog.cc
+  journal/consumers.cc
   journal/journal_db.cc
   journal/locations.cc
   journal/migrations.cc

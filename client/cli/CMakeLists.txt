@@ -13,9 +13,11 @@ add_library(coldshard_cli
   verbs/archive.cc
   verbs/check.cc
   verbs/compact.cc
+  verbs/consumers.cc
   verbs/delete.cc
   verbs/detach.cc
   verbs/export.cc
+  verbs/feed.cc
   verbs/freeze.cc
   verbs/locate.cc
   verbs/migrations.cc

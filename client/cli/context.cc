@@ -12,13 +12,22 @@ Context::Context(GlobalFlags flags, Connector connect, std::stop_token stop)
       connect_(std::move(connect)),
       stop_(std::move(stop)) {}
 
+ClientOptions Context::OptionsForClients() const {
+  // A person can interrupt a slow command, and would rather not wait for a dead service.
+  return {.project = flags_.project,
+          .timeout = absl::InfiniteDuration(),
+          .max_attempts = 6,
+          .stop = stop_};
+}
+
 absl::StatusOr<Client> Context::Sessions() {
   RETURN_IF_ERROR(EnsureChannel());
-  // A person can interrupt a slow command, and would rather not wait for a dead service.
-  return Client(channel_, {.project = flags_.project,
-                           .timeout = absl::InfiniteDuration(),
-                           .max_attempts = 6,
-                           .stop = stop_});
+  return Client(channel_, OptionsForClients());
+}
+
+absl::StatusOr<FeedClient> Context::Feed() {
+  RETURN_IF_ERROR(EnsureChannel());
+  return FeedClient(channel_, OptionsForClients());
 }
 
 absl::StatusOr<std::unique_ptr<AdminStub>> Context::Admin() {

@@ -13,6 +13,7 @@
 #include "client/cli/console.h"
 #include "client/cli/run.h"
 #include "client/client.h"
+#include "client/feed.h"
 #include "coldshard/v1/admin.grpc.pb.h"
 
 namespace coldshard::cli {
@@ -42,6 +43,7 @@ class Context {
   }
 
   absl::StatusOr<Client> Sessions();
+  absl::StatusOr<FeedClient> Feed();
   absl::StatusOr<std::unique_ptr<AdminStub>> Admin();
 
   template <typename Request, typename Response>
@@ -57,6 +59,7 @@ class Context {
 
  private:
   absl::Status EnsureChannel();
+  ClientOptions OptionsForClients() const;
 
   GlobalFlags flags_;
   Console console_;

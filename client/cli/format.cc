@@ -100,4 +100,17 @@ void AppendFailure(std::string_view label, const v1::Failure& failure,
   }
 }
 
+void AppendConsumer(std::string_view label, const v1::FeedConsumer& consumer,
+                    std::vector<std::string>& lines) {
+  const std::string heading = fmt::format("{}{}: ", label, consumer.name());
+  if (consumer.has_failure()) {
+    AppendFailure(heading, consumer.failure(), lines);
+    return;
+  }
+  lines.push_back(fmt::format("{}{} behind, at revision {}{}{}", heading,
+                              FormatCount(consumer.lag(), "write"), consumer.revision(),
+                              consumer.tables().empty() ? "" : " of ",
+                              fmt::join(consumer.tables(), ", ")));
+}
+
 }  // namespace coldshard::cli

@@ -8,6 +8,7 @@
 
 #include "absl/time/time.h"
 #include "coldshard/v1/common.pb.h"
+#include "coldshard/v1/feed.pb.h"
 
 namespace coldshard::cli {
 
@@ -33,5 +34,9 @@ std::vector<std::string> SplitLines(const std::string& text);
 // Appends `label` and the failure's message, with its remedy indented below.
 void AppendFailure(std::string_view label, const v1::Failure& failure,
                    std::vector<std::string>& lines);
+
+// Appends `label`, and where the consumer stands.
+void AppendConsumer(std::string_view label, const v1::FeedConsumer& consumer,
+                    std::vector<std::string>& lines);
 
 }  // namespace coldshard::cli

@@ -196,6 +196,22 @@ std::string RowToJson(const std::string& table,
   return Dump(line);
 }
 
+std::string ChangeToJson(const v1::FeedChange& change,
+                         const google::protobuf::RepeatedPtrField<std::string>& columns) {
+  Json line = Json::object();
+  line["op"] = change.op();
+  line["table"] = change.table();
+  Json& key = line["key"] = Json::array();
+  for (const v1::Value& value : change.key()) {
+    key.push_back(ValueToJson(value));
+  }
+  line["revision"] = change.revision();
+  for (int i = 0; i < std::min(columns.size(), change.values_size()); ++i) {
+    line["columns"][columns[i]] = ValueToJson(change.values(i));
+  }
+  return Dump(line);
+}
+
 absl::StatusOr<v1::Mutation> MutationFromJson(std::string_view line) {
   // No mutation is nested further, and copying a value recurses once a level.
   constexpr int kMaxDepth = 3;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "coldshard/v1/feed.pb.h"
 #include "coldshard/v1/sessions.pb.h"
 
 namespace coldshard::cli {
@@ -16,6 +17,10 @@ std::string ToJson(const google::protobuf::Message& message);
 std::string RowToJson(const std::string& table,
                       const google::protobuf::RepeatedPtrField<std::string>& columns,
                       const v1::Row& row);
+
+// {"op":..., "table":..., "key":[...], "revision":...}, with "columns":{...} if it has values.
+std::string ChangeToJson(const v1::FeedChange& change,
+                         const google::protobuf::RepeatedPtrField<std::string>& columns);
 
 // {"op":..., "table":..., "values":{...}, "where":{...}}, with values as RowToJson prints them.
 // BAD_REQUEST: it is anything else.

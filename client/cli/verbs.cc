@@ -9,7 +9,8 @@ std::vector<Verb> ServiceVerbs() {
   return {CheckVerb(),   SweepVerb(),    StatusVerb(),   CompactVerb(),    VerifyVerb(),
           ArchiveVerb(), RestoreVerb(),  RehomeVerb(),   MigrationsVerb(), AbandonVerb(),
           FreezeVerb(),  UnfreezeVerb(), SessionsVerb(), LocateVerb(),     ReadVerb(),
-          WriteVerb(),   DeleteVerb(),   ExportVerb(),   ProjectVerb(),    DetachVerb()};
+          WriteVerb(),   DeleteVerb(),   ExportVerb(),   FeedVerb(),       ConsumersVerb(),
+          ProjectVerb(), DetachVerb()};
 }
 
 Option KeyOption(std::vector<std::string>& words) {

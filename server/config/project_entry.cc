@@ -131,17 +131,6 @@ absl::Status ReadTables(const Section& project, ProjectSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status RefuseFeed(const Section& project) {
-  ASSIGN_OR_RETURN(const Section feed, project.Child("feed"));
-  bool enabled = false;
-  RETURN_IF_ERROR(feed.Read({{"enabled", Flag{&enabled}}}));
-  if (enabled) {
-    return feed.Fail("enabled", "this version of coldshard has no change feed",
-                     "remove [projects.feed], or set enabled = false");
-  }
-  return absl::OkStatus();
-}
-
 absl::Status RefuseSharedRoot(const Section& entry, const ProjectConfig& project,
                               const Config& config) {
   for (const ProjectConfig& other : config.projects) {
@@ -176,7 +165,8 @@ absl::StatusOr<ProjectConfig> ReadProject(const Section& entry, const Config& co
   RETURN_IF_ERROR(ReadTables(entry, spec));
   ASSIGN_OR_RETURN(const Section sweep, entry.Child("sweep"));
   RETURN_IF_ERROR(sweep.Read(SettingsOf(project.sweep)));
-  RETURN_IF_ERROR(RefuseFeed(entry));
+  ASSIGN_OR_RETURN(const Section feed, entry.Child("feed"));
+  RETURN_IF_ERROR(feed.Read(SettingsOf(spec.feed)));
   return project;
 }
 

@@ -215,6 +215,13 @@ struct Describer {
 
 }  // namespace
 
+std::vector<Setting> SettingsOf(FeedSpec& feed) {
+  return {
+      {"enabled", Flag{&feed.enabled}},
+      {"retention", Duration{&feed.retention, kMillisecond, kCentury}},
+  };
+}
+
 std::vector<Setting> SettingsOf(SweepOptions& sweep) {
   return {
       {"automatic", Flag{&sweep.automatic}},

@@ -59,6 +59,7 @@ struct SettingGroup {
 // The results point into their argument.
 std::vector<SettingGroup> SettingsOf(Config& config);
 std::vector<Setting> SettingsOf(SweepOptions& sweep);
+std::vector<Setting> SettingsOf(FeedSpec& feed);
 
 // Sets the field from `text`, with paths relative to `folder`. False, and the field is left as it
 // was, if `text` is malformed or out of range.

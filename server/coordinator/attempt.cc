@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "server/coordinator/feed.h"
+
 namespace coldshard {
 namespace {
 
@@ -51,6 +53,10 @@ void Attempt::Publish() {
 }
 
 void Attempt::CopyAndFinalize() {
+  if (!group_.empty() && group_[0].source_shard.empty()) {
+    // These rows may have the keys of a deleted session's, whose tombstones must not come later.
+    TendFeed(project_);
+  }
   Call(Side::kSource, &Store::Prepare);
   Record(Event::kSourcePrepared);
 
@@ -78,6 +84,8 @@ void Attempt::CopyAndFinalize() {
 void Attempt::Purge() {
   // Target first: a shard vouches for its copy once more before the source loses anything.
   Call(Side::kTarget, &Store::Activate);
+  const absl::Status announced = AnnounceRehomes(project_, group_);
+  Sift([&](size_t) { return absl::Status(announced); });
   Call(Side::kSource, &Store::Purge, job_.Meter(PurgeShare(group_)), IgnoreOutcome);
   for (Migration& migration : group_) {
     migration.error.clear();

@@ -12,6 +12,8 @@
 
 namespace coldshard {
 
+class RootFeed;
+
 // Thread-safe. Wherever a shard is named, the empty name is the root.
 class Project {
  public:
@@ -52,6 +54,10 @@ class Project {
   absl::StatusOr<SessionKey> Resolve(const SessionKey& key);
   absl::StatusOr<std::optional<Location>> Locate(const SessionKey& stored_key) const;
 
+  // Null if its change feed is off. Set before the project is shared.
+  RootFeed* feed() const { return feed_.get(); }
+  void set_feed(std::shared_ptr<RootFeed> feed) { feed_ = std::move(feed); }
+
   // Held for the length of a tick, so that sweeps take turns.
   absl::Mutex& sweep_mutex() { return sweep_mutex_; }
 
@@ -62,6 +68,7 @@ class Project {
   const Shards shards_;
   absl::Mutex claim_mutex_;
   absl::Mutex sweep_mutex_;
+  std::shared_ptr<RootFeed> feed_;
 };
 
 }  // namespace coldshard

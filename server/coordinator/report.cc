@@ -32,6 +32,9 @@ absl::StatusOr<ProjectReport> ReportOn(Project& project) {
   for (auto& [shard, shard_report] : report.shards) {
     shard_report.info = project.Describe(shard);
   }
+  if (absl::StatusOr<FeedReport> feed = ReportOnFeed(project); feed.ok()) {
+    report.feed = *std::move(feed);
+  }
   ASSIGN_OR_RETURN(report.open_migrations, project.context().migrations.CountOpen(name));
   return report;
 }

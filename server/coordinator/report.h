@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "server/coordinator/feed.h"
 #include "server/coordinator/project.h"
 #include "storage/journal/backlog.h"
 
@@ -23,6 +24,7 @@ struct ProjectReport {
   std::map<MigrationState, int64_t> open_migrations;
   std::optional<std::string> frozen_reason;
   bool breaker_open = false;
+  std::optional<FeedReport> feed;  // If it is on, and the root answers.
 };
 
 // Fails only if the journal does.

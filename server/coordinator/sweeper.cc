@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/coordinator/fault.h"
+#include "server/coordinator/feed.h"
 #include "server/coordinator/forecast.h"
 #include "server/coordinator/paging.h"
 #include "storage/journal/backlog.h"
@@ -70,6 +71,7 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   };
   RETURN_IF_ERROR(project_.Describe("").status());
   RETURN_IF_ERROR(tidy());
+  TendFeed(project_);
 
   Findings findings;
   Mover mover(project_, job, [&](const Setback& setback) { NoteSetback(job, setback, draining); });

@@ -2,8 +2,11 @@ add_library(coldshard_rpc
   admin_replies.cc
   admin_service.cc
   convert.cc
+  feed_page.cc
+  feed_service.cc
   projects.cc
   remote_store.cc
+  root_feed_calls.cc
   root_sessions.cc
   session_service.cc
   storage_node.cc
@@ -14,3 +17,7 @@ target_link_libraries(coldshard_rpc
   PUBLIC coldshard_coordinator coldshard_config coldshard_client coldshard_storage_proto)
 # Every file here includes gRPC's headers, which take longer to parse than the file does.
 set_target_properties(coldshard_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+# This one handles every value of the change feed.
+set_source_files_properties(feed_page.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -24,7 +24,27 @@ void ToProto(const Migration& migration, v1::Migration& out) {
   out.set_updated_at_ms(migration.updated_at_ms);
 }
 
+void ToProto(const FeedReport& report, v1::FeedStatus& out) {
+  out.set_epoch(report.epoch);
+  out.set_head(report.head);
+  out.set_logged_writes(report.logged_writes);
+  for (const ConsumerReport& each : report.consumers) {
+    v1::FeedConsumer& consumer = *out.add_consumers();
+    consumer.set_name(each.consumer.name);
+    consumer.mutable_tables()->Add(each.kinds.begin(), each.kinds.end());
+    consumer.set_revision(each.revision);
+    consumer.set_lag(each.lag);
+    consumer.set_committed_at_ms(each.consumer.committed_at_ms);
+    if (!each.status.ok()) {
+      ToProto(each.status, *consumer.mutable_failure());
+    }
+  }
+}
+
 void ToProto(const ProjectReport& report, v1::GetStatusResponse& out) {
+  if (report.feed) {
+    ToProto(*report.feed, *out.mutable_feed());
+  }
   if (report.root.ok()) {
     ToProto(report.root->space, *out.mutable_root());
     out.set_anchorless_sessions(report.root->anchorless_sessions);

@@ -9,6 +9,7 @@ namespace coldshard {
 
 void ToProto(const Migration& migration, v1::Migration& out);
 void ToProto(const ProjectReport& report, v1::GetStatusResponse& out);
+void ToProto(const FeedReport& report, v1::FeedStatus& out);
 void ToProto(const Tally& tally, v1::Progress& out);
 void ToProto(const Tally& tally, v1::Summary& out);
 void ToProto(const SessionKey& key, int64_t rows, const absl::Status& status,

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/log.h"
 #include "server/rpc/calls.h"
+#include "server/rpc/root_feed_calls.h"
 #include "storage/journal/projects.h"
 #include "storage/sql/quote.h"
 
@@ -49,10 +50,12 @@ absl::StatusOr<std::unique_ptr<Projects>> Projects::Load(Context& context, Topol
 absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& definition) {
   ASSIGN_OR_RETURN(const StoreEndpoint root, topology_.Endpoint(definition, ""));
   ASSIGN_OR_RETURN(Project::Shards shards, topology_.ConnectShards(definition));
-  return Entry{{std::make_shared<Project>(context_, definition.config.sweep, MakeRemoteStore(root),
-                                          std::move(shards)),
-                root},
-               definition.config.spec.root};
+  const auto project = std::make_shared<Project>(context_, definition.config.sweep,
+                                                 MakeRemoteStore(root), std::move(shards));
+  if (definition.config.spec.feed.enabled) {
+    project->set_feed(MakeRemoteFeed(root));
+  }
+  return Entry{{project, root}, definition.config.spec.root};
 }
 
 void Projects::Insert(Entry entry) {
@@ -80,6 +83,7 @@ void Projects::StopSweeping() {
   std::vector<std::shared_ptr<BackgroundSweep>> sweeps;  // Stopped once the lock is released.
   const absl::MutexLock lock(&mutex_);
   sweeping_ = false;
+  stopping_ = true;
   for (auto& [name, entry] : entries_) {
     sweeps.push_back(std::move(entry.sweep));
   }

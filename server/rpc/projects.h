@@ -1,6 +1,7 @@
 // The projects that a coordinator serves.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -30,6 +31,8 @@ class Projects {
   // From now on, each project that is set to is swept in the background.
   void StartSweeping();
   void StopSweeping();
+  // True from StopSweeping on: a call that has no end of its own should end.
+  bool stopping() const { return stopping_; }
 
   // An empty name is the only project. PROJECT_NOT_FOUND; BAD_REQUEST if it could be any of
   // several.
@@ -59,6 +62,7 @@ class Projects {
   absl::Mutex mutex_ ABSL_ACQUIRED_AFTER(change_mutex_);
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   bool sweeping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> stopping_ = false;
 };
 
 }  // namespace coldshard

@@ -15,10 +15,10 @@ namespace {
 
 constexpr size_t kExportPieceBytes = kMiB;
 
-ColumnValues FromProto(const google::protobuf::Map<std::string, v1::Value>& columns) {
+ColumnValues ColumnValuesOf(const google::protobuf::Map<std::string, v1::Value>& columns) {
   ColumnValues values;
   for (const auto& column : columns) {
-    values[column.first] = {coldshard::FromProto(column.second)};
+    values[column.first] = {FromProto(column.second)};
   }
   return values;
 }
@@ -75,7 +75,8 @@ absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteReques
                      .cancelled = cancelled};
   for (const v1::Mutation& mutation : request.write().mutations()) {
     write.mutations.push_back({static_cast<Operation>(mutation.operation()), mutation.table(),
-                               FromProto(mutation.values()), FromProto(mutation.where())});
+                               ColumnValuesOf(mutation.values()),
+                               ColumnValuesOf(mutation.where())});
   }
   ASSIGN_OR_RETURN(const WriteResult result, root->writer.Write(BindingOf(request.store()), write));
   response.set_archived_as(result.archived_as.bytes());

@@ -9,6 +9,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "server/rpc/topology.h"
+#include "storage/feed/local_feed.h"
 #include "storage/root/root_file.h"
 #include "storage/search/shard_index.h"
 #include "storage/sessions/archive_reader.h"
@@ -23,6 +24,7 @@ struct LocalRoot {
   std::unique_ptr<Root> store;
   ArchiveReader archive;
   SessionWriter writer;
+  LocalFeed feed{*file, archive};
 };
 
 struct LocalShard {

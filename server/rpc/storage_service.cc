@@ -3,6 +3,7 @@
 #include "absl/time/clock.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
+#include "server/rpc/root_feed_calls.h"
 #include "server/rpc/root_sessions.h"
 #include "server/rpc/services.h"
 #include "server/rpc/storage_node.h"
@@ -184,6 +185,30 @@ class StorageService final : public v1::StorageService::Service {
                     v1::StorageServiceTidyResponse* /*response*/) override {
     return OnRoot(context, request->store(),
                   [&](Root& root, const Binding& binding) { return root.Tidy(binding); });
+  }
+
+  grpc::Status ReadFeed(grpc::ServerContext* context,
+                        const v1::StorageServiceReadFeedRequest* request,
+                        v1::StorageServiceReadFeedResponse* response) override {
+    return Handle(context, [&] { return Answer(node_, *request, *response); });
+  }
+
+  grpc::Status InspectFeed(grpc::ServerContext* context,
+                           const v1::StorageServiceInspectFeedRequest* request,
+                           v1::StorageServiceInspectFeedResponse* response) override {
+    return Handle(context, [&] { return Answer(node_, *request, *response); });
+  }
+
+  grpc::Status TendFeed(grpc::ServerContext* context,
+                        const v1::StorageServiceTendFeedRequest* request,
+                        v1::StorageServiceTendFeedResponse* /*response*/) override {
+    return Handle(context, [&] { return Answer(node_, *request); });
+  }
+
+  grpc::Status AnnounceRehomes(grpc::ServerContext* context,
+                               const v1::StorageServiceAnnounceRehomesRequest* request,
+                               v1::StorageServiceAnnounceRehomesResponse* /*response*/) override {
+    return Handle(context, [&] { return Answer(node_, *request); });
   }
 
   grpc::Status Compact(grpc::ServerContext* context,

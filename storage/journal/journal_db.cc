@@ -86,6 +86,11 @@ CREATE TABLE candidates(
   position INTEGER NOT NULL,
   PRIMARY KEY (project, session_key)) WITHOUT ROWID;
 CREATE INDEX candidates_by_priority ON candidates(project, row_count DESC, finished_at_ms, position);
+CREATE TABLE consumers(
+  project TEXT, name TEXT,
+  cursor TEXT NOT NULL,
+  committed_at_ms INTEGER NOT NULL,
+  PRIMARY KEY (project, name)) WITHOUT ROWID;
 CREATE TABLE flow(
   project TEXT, hour INTEGER,
   drained_rows INTEGER NOT NULL,

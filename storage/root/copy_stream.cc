@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "storage/codec/session_hash.h"
+#include "storage/feed/compaction.h"
+#include "storage/feed/moves.h"
 
 namespace coldshard {
 namespace {
@@ -31,6 +33,8 @@ class Walker {
     if (wanted_.empty()) {
       return absl::OkStatus();
     }
+    // So that the first batch does not find a long log to empty.
+    RETURN_IF_ERROR(CompactFeed(file_, batch_.binding, progress_));
     RETURN_IF_ERROR(batch_.peer->Fetch(wanted_, [&](const Piece& piece) {
       const size_t move = moves_[piece.wanted];
       RETURN_IF_ERROR(outcomes_.Record(move, piece.failure));
@@ -175,7 +179,7 @@ class Walker {
       }
       marker.rows_in_root = backwards() ? slice.first_row : slice.end_row();
     }
-    RETURN_IF_ERROR(apply_(root, pending_, markers));
+    RETURN_IF_ERROR(ApplyWithFeed(root, walk_, pending_, markers, apply_));
     for (const size_t move : present) {
       RETURN_IF_ERROR(root.markers().Update(markers[move]));
     }

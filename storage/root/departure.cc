@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "storage/feed/compaction.h"
+#include "storage/feed/moves.h"
 #include "storage/root/checkup.h"
 #include "storage/root/commit_step.h"
 #include "storage/root/root_objects.h"
@@ -84,6 +86,8 @@ absl::StatusOr<BatchResult> Departure::Prepare(const Batch& batch, const Progres
   }));
   RETURN_IF_ERROR(CommitStep(file_, batch, outcomes, AddMarker));
   RETURN_IF_ERROR(RecordParents(batch, outcomes, progress));
+  // After the fences, so that each row has its last revision before it is read.
+  RETURN_IF_ERROR(CompactFeed(file_, batch.binding, progress));
   return std::move(outcomes).Finish();
 }
 
@@ -152,6 +156,10 @@ absl::StatusOr<Departure::Reading> Departure::ReadSession(SessionScan& scan, con
                                         : scan.Next(chunker->room_rows(), chunker->room_bytes()));
     if (!run) {
       break;
+    }
+    if (schema.feed != nullptr) {
+      ASSIGN_OR_RETURN(RootConnection* const root, scan.Snapshot());
+      RETURN_IF_ERROR(AttachRevisions(*root, hasher.rows(), *run, reading.spans));
     }
     hasher.Add(*run);
     if (schema.layout[run->table()].has_rowid()) {
@@ -274,6 +282,7 @@ absl::StatusOr<bool> Departure::TryFinalize(const Batch& batch, Outcomes& outcom
       RETURN_IF_ERROR(eligibility.CheckFinished(root.db(), move.key, move.finished_by_ms));
     }
     RETURN_IF_ERROR(eligibility.CheckIds(root.db(), move.key));
+    RETURN_IF_ERROR(NoteArchived(root, move, verdict.reading.spans));
     return MarkArchived(root, *marker, verdict.reading.digest, verdict.reading.last_rowids);
   }));
   return all_decided;

@@ -9,6 +9,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "storage/codec/session_hash.h"
+#include "storage/feed/copies.h"
 #include "storage/outcomes.h"
 #include "storage/root/chunker.h"
 #include "storage/root/eligibility.h"
@@ -36,6 +37,7 @@ class Departure {
     SessionDigest digest;
     std::vector<int64_t> last_rowids;  // By table.
     int64_t outside_writes = 0;        // RootFile's count when the pass began.
+    Spans spans;                       // Of its revisions, if the feed is on.
   };
   struct Verdict;
 

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "storage/feed/plan.h"
+#include "storage/feed/tables.h"
 #include "storage/root/markers.h"
 #include "storage/root/session_sql.h"
 #include "storage/sql/quote.h"
@@ -42,6 +44,9 @@ class Objects {
     }
     if (schema.anchor != nullptr) {
       AddAnchorFences();
+    }
+    if (schema.feed != nullptr) {
+      objects_.insert(objects_.end(), schema.feed->triggers.begin(), schema.feed->triggers.end());
     }
   }
 
@@ -265,7 +270,8 @@ std::string LinkTable(const MovedTable& child) { return "coldshard_parents_" + c
 bool ObjectsAreIntact(const RootSchema& schema) {
   const Objects wanted(schema);
   const std::vector<SchemaObject>& present = schema.catalog.ours;
-  return std::ranges::all_of(wanted.all(), [&](const auto& each) { return Has(present, each); }) &&
+  return FeedTablesAreIntact(schema) &&
+         std::ranges::all_of(wanted.all(), [&](const auto& each) { return Has(present, each); }) &&
          std::ranges::all_of(present, [&](const SchemaObject& each) {
            return each.type != "trigger" || Has(wanted.all(), each);
          });
@@ -279,6 +285,7 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
       RETURN_IF_ERROR(Drop(db, object));
     }
   }
+  RETURN_IF_ERROR(InstallFeedTables(db, schema));
   for (const SchemaObject& object : wanted.all()) {
     ASSIGN_OR_RETURN(
         const auto sql,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/feed/moves.h"
 #include "storage/root/checkup.h"
 #include "storage/root/commit_step.h"
 #include "storage/root/departure.h"
@@ -106,6 +107,7 @@ class RootStore final : public Root {
           if (marker && marker->rows_in_root != marker->rows) {
             return Error(Reason::kInternal, "not every row has been restored");
           }
+          RETURN_IF_ERROR(NoteReturned(root, move));
           return root.markers().Remove(move.generation);
         }));
     RETURN_IF_ERROR(ForgetGenerations(batch, outcomes, progress));
@@ -196,6 +198,7 @@ class RootStore final : public Root {
       RETURN_IF_ERROR(root.ledger().Abandon(move.lease));
       ASSIGN_OR_RETURN(Marker marker, FindReleased(root, move));
       marker.state = MarkerState::kArchived;
+      RETURN_IF_ERROR(NoteUnwound(root, marker));
       RETURN_IF_ERROR(root.markers().ForgetLeftOut(marker));
       RETURN_IF_ERROR(root.markers().NoteRenumbering());
       return root.markers().Update(marker);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/feed/plan.h"
 #include "storage/root/full_text_plan.h"
 #include "storage/sql/quote.h"
 
@@ -238,7 +239,7 @@ void AddReferences(RootSchema& schema) {
   }
 }
 
-TableLayout LayoutOf(const MovedTable& table) {
+TableLayout LayoutOf(const MovedTable& table, bool has_feed) {
   TableLayout layout{.name = table.info->name};
   for (const ColumnInfo& column : table.info->columns) {
     layout.columns.push_back({column.name, column.affinity, column.generated});
@@ -250,6 +251,9 @@ TableLayout LayoutOf(const MovedTable& table) {
     if (index.lists_rows) {
       layout.side_columns.push_back(std::string(kUnindexedSidePrefix) + index.name);
     }
+  }
+  if (has_feed) {
+    layout.side_columns.emplace_back(kRevisionSide);
   }
   return layout;
 }
@@ -333,8 +337,9 @@ absl::StatusOr<std::shared_ptr<const RootSchema>> ResolveSchema(Database& db,
   }
   AddReferences(*schema);
   RETURN_IF_ERROR(PlanFullTextUpkeep(db, spec, *schema));
+  ASSIGN_OR_RETURN(schema->feed, PlanFeed(db, spec, *schema));
   for (const MovedTable& table : schema->tables) {
-    schema->layout.push_back(LayoutOf(table));
+    schema->layout.push_back(LayoutOf(table, spec.feed.enabled));
   }
   return schema;
 }

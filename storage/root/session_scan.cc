@@ -18,7 +18,7 @@ absl::StatusOr<std::unique_ptr<SessionScan>> SessionScan::Open(RootFile& file, P
   for (const MovedTable& table : scan->schema_->tables) {
     const KeySet keys(root->db(), table);
     const auto select = [&](bool resuming) {
-      return fmt::format("SELECT {}, {} {}", ContentAndSideColumns(table),
+      return fmt::format("SELECT {}, {} {}", ContentAndSideColumns(*scan->schema_, table),
                          ColumnList("t", table.row_key),
                          keys.Page(IsOwned(table), scan->schema_->key.size() + 1, resuming));
     };

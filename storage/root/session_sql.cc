@@ -120,7 +120,7 @@ std::string FromSession(const MovedTable& table, std::string_view alias) {
   return fmt::format("FROM {} WHERE {}", tables, tests);
 }
 
-std::string ContentAndSideColumns(const MovedTable& table) {
+std::string ContentAndSideColumns(const RootSchema& schema, const MovedTable& table) {
   std::string list = ColumnList("t", table.info->columns);
   if (!table.info->without_rowid) {
     list += ", " + ColumnList("t", table.row_key);
@@ -130,7 +130,7 @@ std::string ContentAndSideColumns(const MovedTable& table) {
       list += ", NOT " + IsIndexed(index, "t");
     }
   }
-  return list;
+  return schema.feed == nullptr ? list : list + ", NULL";
 }
 
 std::string IsReferencedFromOutside(const Reference& reference) {

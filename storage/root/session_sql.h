@@ -42,8 +42,9 @@ std::string IsOwned(const MovedTable& table, std::string_view alias = "t");
 // "FROM ... WHERE ...": all the session's rows, in no particular order.
 std::string FromSession(const MovedTable& table, std::string_view alias = "t");
 
-// The row's content, then its side columns, as `table`'s layout lists them.
-std::string ContentAndSideColumns(const MovedTable& table);
+// The row's content, then its side columns, as `table`'s layout lists them. Its revision, if the
+// feed is on, is left NULL.
+std::string ContentAndSideColumns(const RootSchema& schema, const MovedTable& table);
 
 // For a row of `reference.to`: whether a row outside the session refers to it.
 std::string IsReferencedFromOutside(const Reference& reference);

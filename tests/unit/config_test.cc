@@ -169,7 +169,7 @@ TEST(Config, RefusesBadProjects) {
       {ProjectWith("MESSAGES", "parts"), "form a cycle"},
       {ProjectWith(R"({ message_id = "id" })", "{}"), "needs a `parent_key`"},
       {project + "session_key = ['s']", "exactly one way"},
-      {project + "[projects.feed]\nenabled = true", "no change feed"},
+      {project + "[projects.feed]\nretention = 7", "retention"},
       {project + project, "two projects are named"},
       {project + ProjectWith(R"("chat")", R"("other")"), "have the same root"},
       {project.substr(0, project.find("[[projects.tables]]")), "no tables to move"},
@@ -177,7 +177,7 @@ TEST(Config, RefusesBadProjects) {
   for (const auto& [text, message] : cases) {
     EXPECT_THAT(Refusal(Parse(text)), HasSubstr(message)) << text;
   }
-  EXPECT_TRUE(Parse(project + "[projects.feed]\nenabled = false").ok());
+  EXPECT_TRUE(Parse(project + "[projects.feed]\nenabled = true").ok());
 }
 
 TEST(Config, AnAddedProjectsRootStaysInsideProjectsDir) {

@@ -63,6 +63,16 @@ std::vector<std::string> DescribeStatus(const v1::GetStatusResponse& status) {
       fmt::format("{} drained, {} became eligible, this hour and the last",
                   FormatCount(status.drained_rows(), "row"), FormatCount(status.inflow_rows())));
   add("Migrations", DescribeOpenMigrations(status));
+  if (status.has_feed()) {
+    const v1::FeedStatus& feed = status.feed();
+    add("Feed", feed.epoch().empty()
+                    ? "starts at its first read or sweep"
+                    : fmt::format("at revision {}, with {} captured since", feed.head(),
+                                  FormatCount(feed.logged_writes(), "write")));
+    for (const v1::FeedConsumer& consumer : feed.consumers()) {
+      AppendConsumer(Labelled("Consumer"), consumer, lines);
+    }
+  }
   if (status.frozen()) {
     add("Frozen", status.frozen_reason().empty() ? "yes" : status.frozen_reason());
   }

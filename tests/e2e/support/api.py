@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import grpc
 import pytest
 from coldshard.v1 import admin_pb2, admin_pb2_grpc, common_pb2, sessions_pb2, sessions_pb2_grpc
+from coldshard.v1 import feed_pb2, feed_pb2_grpc
 
 from support.oracle import cell
 from support.wait import HANG_SECONDS
@@ -36,8 +37,12 @@ def _cell(wire):
     return cell("text" if kind == "raw_text" else kind, getattr(wire, kind))
 
 
+def cells_of(values):
+    return tuple(map(_cell, values))
+
+
 def cells(page):
-    return [tuple(map(_cell, row.values)) for row in page.rows]
+    return [cells_of(row.values) for row in page.rows]
 
 
 @contextmanager
@@ -62,6 +67,7 @@ class Api:
     def __getattr__(self, name):
         for stub, messages in [
                 (sessions_pb2_grpc.SessionServiceStub, sessions_pb2),
+                (feed_pb2_grpc.FeedServiceStub, feed_pb2),
                 (admin_pb2_grpc.AdminServiceStub, admin_pb2)]:
             if request := getattr(messages, f"{name}Request", None):
                 method = getattr(stub(self.channel), name)

@@ -1,0 +1,152 @@
+#include "storage/feed/archived_changes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "storage/feed/sealed_table.h"
+
+namespace coldshard {
+namespace {
+
+constexpr int64_t kMostWindowBytes = 16 * kMiB;
+constexpr size_t kMostWindows = 3;
+
+class WindowLoader {
+ public:
+  WindowLoader(const BucketPlan& plan, int64_t after)
+      : plan_(plan),
+        tables_(*plan.schema),
+        window_{.digest = plan.digest,
+                .schema = plan.schema,
+                .after = after,
+                .through = (plan.bucket + 1) * kBucketRevisions - 1} {}
+
+  absl::StatusOr<Window> Load(ArchiveReader& archive) && {
+    for (const BucketPlan::Part& part : plan_.parts) {
+      if (part.span.last_revision > window_.after) {
+        RETURN_IF_ERROR(
+            archive.Stream(part.marker, part.span.first_row, part.span.end_row, "",
+                           [&](const ChunkDecoder::Rows& chunk) { return Add(part, chunk); }));
+      }
+    }
+    std::ranges::sort_heap(window_.changes, {}, &Change::revision);
+    return std::move(window_);
+  }
+
+ private:
+  absl::Status Add(const BucketPlan::Part& part, const ChunkDecoder::Rows& chunk) {
+    int64_t run_start = chunk.first_row;
+    for (const RowRun& run : chunk.runs) {
+      RETURN_IF_ERROR(Add(part, (*chunk.layout)[run.table()], run, run_start));
+      run_start += std::ssize(run);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(const BucketPlan::Part& part, const TableLayout& sealed, const RowRun& run,
+                   int64_t run_start) {
+    RETURN_IF_ERROR(FindTodaysTable(*plan_.schema, sealed).status());
+    SealedTable& table = *tables_.Find(sealed);
+    if (std::ranges::find(plan_.kinds, &table.kind()) == plan_.kinds.end()) {
+      return absl::OkStatus();
+    }
+    const int64_t end_row = std::min(part.span.end_row, run_start + std::ssize(run));
+    for (int64_t row = std::max(part.span.first_row, run_start); row < end_row; ++row) {
+      const int64_t revision = table.RevisionOf(part.copy, row, run.side(row - run_start));
+      if (revision > window_.after && revision <= window_.through &&
+          !part.voids[row - part.span.first_row]) {
+        Change change{.revision = revision, .kind = &table.kind()};
+        ASSIGN_OR_RETURN(change.row, table.Upgrade(run.content(row - run_start)));
+        change.key = PickEncoded(change.row, table.kind().key_positions);
+        Keep(std::move(change));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // If memory runs out, the latest changes make way, and the window ends before them.
+  void Keep(Change change) {
+    std::vector<Change>& heap = window_.changes;
+    bytes_ += change.bytes();
+    heap.push_back(std::move(change));
+    std::ranges::push_heap(heap, {}, &Change::revision);
+    while (bytes_ > kMostWindowBytes && heap.size() > 1) {
+      std::ranges::pop_heap(heap, {}, &Change::revision);
+      bytes_ -= heap.back().bytes();
+      window_.through = heap.back().revision - 1;
+      heap.pop_back();
+    }
+  }
+
+  const BucketPlan& plan_;
+  SealedTables tables_;
+  Window window_;
+  int64_t bytes_ = 0;
+};
+
+absl::Status AddPart(RootConnection& root, Generation generation, Span span, BucketPlan& plan) {
+  ASSIGN_OR_RETURN(std::optional<Marker> marker, root.markers().Find(generation));
+  ASSIGN_OR_RETURN(const std::optional<FeedCopy> copy, FeedCopies(root.db()).Find(generation));
+  if (!marker || !copy || copy->hidden || marker->first_row_to_read() >= span.end_row) {
+    return absl::OkStatus();
+  }
+  span.first_row = std::max(span.first_row, marker->first_row_to_read());
+  ASSIGN_OR_RETURN(std::vector<bool> voids,
+                   root.markers().Voids(generation, span.first_row, span.end_row - span.first_row));
+  for (const int64_t number : {Raw(generation), span.first_row, span.end_row, copy->base}) {
+    PutSigned(number, plan.digest);
+  }
+  PutVarint(std::hash<std::vector<bool>>()(voids), plan.digest);
+  plan.digest += marker->hash;
+  plan.parts.push_back({*std::move(marker), *copy, span, std::move(voids)});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<int64_t>> FindNextBucket(Database& db, int64_t after) {
+  return db
+      .Sql(R"(SELECT bucket FROM coldshard_feed_spans WHERE bucket >= ? AND last_revision > ?
+              ORDER BY bucket LIMIT 1)",
+           (after + 1) / kBucketRevisions, after)
+      .First([](const Row& row) { return row.Int(0); });
+}
+
+absl::StatusOr<BucketPlan> PlanBucket(RootConnection& root, int64_t bucket,
+                                      const std::vector<const FeedKind*>& kinds) {
+  BucketPlan plan{.schema = root.shared_schema(), .kinds = kinds, .bucket = bucket};
+  PutSigned(root.schema().version, plan.digest);
+  PutSigned(bucket, plan.digest);
+  PutVarint(kinds.size(), plan.digest);
+  for (const FeedKind* kind : kinds) {
+    PutVarint(kind->position, plan.digest);
+  }
+  RETURN_IF_ERROR(
+      root.db()
+          .Sql(R"(SELECT generation, first_row, end_row, last_revision
+                              FROM coldshard_feed_spans WHERE bucket = ?)",
+               bucket)
+          .Each([&](const Row& row) {
+            return AddPart(root, row.As<Generation>(0), {row.Int(1), row.Int(2), row.Int(3)}, plan);
+          }));
+  return plan;
+}
+
+absl::StatusOr<std::shared_ptr<const Window>> ArchivedChanges::Read(const BucketPlan& plan,
+                                                                    int64_t after) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    for (const std::shared_ptr<const Window>& window : recent_) {
+      if (window->after <= after && after < window->through && window->digest == plan.digest) {
+        return window;
+      }
+    }
+  }
+  ASSIGN_OR_RETURN(Window loaded, WindowLoader(plan, after).Load(archive_));
+  const absl::MutexLock lock(&mutex_);
+  recent_.push_front(std::make_shared<const Window>(std::move(loaded)));
+  recent_.resize(std::min(recent_.size(), kMostWindows));
+  return recent_.front();
+}
+
+}  // namespace coldshard

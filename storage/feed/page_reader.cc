@@ -1,0 +1,235 @@
+#include "storage/feed/page_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "storage/codec/token.h"
+#include "storage/feed/burial.h"
+#include "storage/feed/compaction.h"
+#include "storage/feed/cursor.h"
+#include "storage/feed/sealed_table.h"
+#include "storage/feed/state.h"
+#include "storage/sql/quote.h"
+
+namespace coldshard {
+namespace {
+
+// A page ends with the change that reaches this, which keeps it within gRPC's default limit.
+constexpr int64_t kFeedPageBytes = kMiB;
+
+// Bounds the snapshot of a consumer that asks for a kind that few revisions belong to.
+constexpr int64_t kMostKeysScanned = 65'536;
+
+bool HasNull(std::string_view tuple) {
+  for (ByteReader in(tuple); !in.empty();) {
+    if (ReadValue(in).is_null()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+class PageReader {
+ public:
+  explicit PageReader(int64_t page_size) : page_size_(page_size) {}
+
+  absl::Status ReadRoot(RootConnection& root, const FeedState& state, const FeedRequest& request) {
+    page_.schema = root.shared_schema();
+    RETURN_IF_ERROR(Open(root, state, request));
+    through_ = state.head;
+    ASSIGN_OR_RETURN(const std::optional<int64_t> bucket,
+                     FindNextBucket(root.db(), cursor_.position));
+    if (bucket) {
+      bucket_start_ = *bucket * kBucketRevisions;
+      through_ = std::min(through_, bucket_start_ + kBucketRevisions - 1);
+    }
+    RETURN_IF_ERROR(ReadKeys(root));
+    RETURN_IF_ERROR(ReadEvents(root.db()));
+    if (bucket && bucket_start_ <= through_) {
+      ASSIGN_OR_RETURN(plan_, PlanBucket(root, *bucket, page_.kinds));
+    }
+    ASSIGN_OR_RETURN(const bool uncompacted, NeedsCompaction(root));
+    ASSIGN_OR_RETURN(const bool unburied, NeedsBurial(root));
+    settled_ = !uncompacted && !unburied;
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadArchive(ArchivedChanges& archived) {
+    if (plan_.parts.empty()) {
+      return absl::OkStatus();
+    }
+    const int64_t after = std::max(cursor_.position, bucket_start_ - 1);
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Window> window, archived.Read(plan_, after));
+    through_ = std::min(through_, window->through);
+    Tally tally;
+    for (auto change = std::ranges::upper_bound(window->changes, after, {}, &Change::revision);
+         change != window->changes.end() && change->revision <= through_; ++change) {
+      Change own = *change;
+      own.kind = &page_.schema->feed->kinds[own.kind->position];
+      Take(std::move(own), tally);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<FeedPage> Finish() && {
+    std::vector<Change> found = std::exchange(page_.changes, {});
+    if (!std::ranges::is_sorted(found, {}, &Change::revision)) {
+      std::ranges::sort(found, {}, &Change::revision);
+    }
+    Tally tally;
+    for (Change& change : found) {
+      // SQLite lets several rows share such a key.
+      const bool nameless = change.kind != nullptr && HasNull(change.key);
+      if (change.revision <= through_ && nameless && !change.row.empty()) {
+        return Error(Reason::kUnsafeSchema,
+                     fmt::format("a row of {} has NULL in its key, so the feed cannot name it",
+                                 Printable(change.kind->name())),
+                     "give that row a key, or delete it");
+      }
+      if (change.revision <= through_ && !nameless) {
+        Take(std::move(change), tally);
+      }
+    }
+    cursor_.position = through_;
+    page_.cursor = EncodeCursor(cursor_);
+    page_.caught_up = settled_ && through_ == cursor_.seen_head;
+    return std::move(page_);
+  }
+
+ private:
+  // How much of a page one source, or the merge of them all, has filled.
+  struct Tally {
+    int64_t changes = 0;
+    int64_t bytes = 0;
+  };
+
+  // A source that fills a page ends it there: what the others have further on must wait.
+  void Take(Change change, Tally& tally) {
+    tally.bytes += change.bytes();
+    if (++tally.changes == page_size_ || tally.bytes >= kFeedPageBytes) {
+      through_ = change.revision;
+    }
+    page_.changes.push_back(std::move(change));
+  }
+
+  absl::Status Open(RootConnection& root, const FeedState& state, const FeedRequest& request) {
+    const FeedPlan& plan = *root.schema().feed;
+    const std::vector<std::string> kinds = NormalizeKinds(request.kinds);
+    cursor_ = {.epoch = state.epoch, .began_at = state.head, .kinds = kinds};
+    if (!request.cursor.empty()) {
+      ASSIGN_OR_RETURN(cursor_, DecodeCursor(request.cursor));
+      RETURN_IF_ERROR(CheckCursor(root.db(), state, cursor_));
+      RETURN_IF_ERROR(CheckKinds(cursor_, kinds));
+    }
+    for (const std::string& name : request.kinds) {
+      if (plan.Find(name) == nullptr) {
+        return Error(Reason::kBadRequest, fmt::format("the feed has no table {}", Printable(name)),
+                     "name one of: " + Join(plan.kinds, ", ", [](const FeedKind& kind) {
+                       return Printable(kind.name());
+                     }));
+      }
+    }
+    for (const FeedKind& kind : plan.kinds) {
+      if (kinds.empty() || HasName(kinds, kind.name())) {
+        page_.kinds.push_back(&kind);
+      }
+    }
+    cursor_.seen_head = state.head;
+    ASSIGN_OR_RETURN(cursor_.seen_run, FindRun(root.db(), state.head));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadKeys(RootConnection& root) {
+    ASSIGN_OR_RETURN(const std::vector<int64_t> ids, ReadKindIds(root));
+    Tally tally;
+    int64_t scanned = 0;
+    absl::Status status;
+    status.Update(root.db()
+                      .Sql(R"(SELECT revision, kind, key, row_id, deleted_at_ms ISNULL
+                              FROM coldshard_feed_keys WHERE revision > ? AND revision <= ?)",
+                           cursor_.position, through_)
+                      .While([&](const Row& entry) {
+                        status = ReadEntry(root.db(), ids, entry, tally);
+                        through_ = ++scanned == kMostKeysScanned ? entry.Int(0) : through_;
+                        return status.ok() && entry.Int(0) < through_;
+                      }));
+    return status;
+  }
+
+  absl::Status ReadEntry(Database& db, const std::vector<int64_t>& ids, const Row& entry,
+                         Tally& tally) {
+    const auto kind = std::ranges::find(page_.kinds, entry.Int(1),
+                                        [&](const FeedKind* each) { return ids[each->position]; });
+    if (kind == page_.kinds.end()) {
+      return absl::OkStatus();
+    }
+    Change change{.revision = entry.Int(0), .kind = *kind, .key = entry.String(2)};
+    const bool live = entry.Int(4) != 0;
+    const auto read_row = [&](const Row& row) {
+      row_.clear();
+      row.Encode(0, row.size(), row_);
+      if (PickEncoded(row_, change.kind->key_positions) == change.key) {
+        change.row = row_;
+      }
+      return false;
+    };
+    // The rowid is a hint, which spares a search of the key's index.
+    if (live && !change.kind->select_by_rowid.empty()) {
+      RETURN_IF_ERROR(db.Sql(change.kind->select_by_rowid, entry[3]).While(read_row));
+    }
+    if (live && change.row.empty()) {
+      RETURN_IF_ERROR(db.Sql(change.kind->select_by_key, Spread(change.key)).While(read_row));
+    }
+    // A row that has gone since is in the log, and its tombstone will follow.
+    if (!live || !change.row.empty()) {
+      Take(std::move(change), tally);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadEvents(Database& db) {
+    Tally tally;
+    return db
+        .Sql(R"(SELECT revision, name, session_key FROM coldshard_feed_events
+                WHERE revision > ? AND revision <= ?)",
+             cursor_.position, through_)
+        .While([&](const Row& row) {
+          Take({.revision = row.Int(0), .event = row.String(1), .key = row.String(2)}, tally);
+          return row.Int(0) < through_;
+        });
+  }
+
+  const int64_t page_size_;
+  FeedCursor cursor_;
+  FeedPage page_;
+  int64_t through_ = 0;  // Every source has been read up to this revision.
+  int64_t bucket_start_ = 0;
+  BucketPlan plan_;
+  bool settled_ = false;
+  std::string row_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::optional<FeedPage>> ReadFeedPage(RootFile& file, ArchivedChanges& archived,
+                                                     const Binding& binding,
+                                                     const FeedRequest& request) {
+  ASSIGN_OR_RETURN(const int64_t page_size, PageSize(request.page_size));
+  PageReader reader(page_size);
+  bool current = false;
+  RETURN_IF_ERROR(file.Read(binding, [&](RootConnection& root) {
+    ASSIGN_OR_RETURN(const std::optional<FeedState> state, ReadFeedState(root));
+    current = IsCurrent(state, root);
+    return state && current ? reader.ReadRoot(root, *state, request) : absl::OkStatus();
+  }));
+  if (!current) {
+    return std::nullopt;
+  }
+  RETURN_IF_ERROR(reader.ReadArchive(archived));
+  ASSIGN_OR_RETURN(FeedPage page, std::move(reader).Finish());
+  return page;
+}
+
+}  // namespace coldshard
