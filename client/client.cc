@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "client/call.h"
 #include "client/retries.h"
+#include "coldshard/v1/search.grpc.pb.h"
 #include "coldshard/v1/sessions.grpc.pb.h"
 
 namespace coldshard {
@@ -59,6 +60,7 @@ v1::SessionKey KeyOf(const std::vector<std::string>& words) {
 
 struct Client::Connection {
   std::unique_ptr<SessionStub> stub;
+  std::unique_ptr<v1::SearchService::Stub> search_stub;
   ClientOptions options;
 
   template <typename Request>
@@ -154,7 +156,8 @@ const v1::Value* RowIterator::Find(std::string_view column) const {
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel, ClientOptions options)
     : connection_(std::make_shared<const Connection>(
-          Connection{v1::SessionService::NewStub(channel), std::move(options)})) {}
+          Connection{v1::SessionService::NewStub(channel), v1::SearchService::NewStub(channel),
+                     std::move(options)})) {}
 
 absl::StatusOr<v1::LocateResponse> Client::Locate(const v1::SessionKey& key) const {
   return connection_->Unary(&SessionStub::Locate, connection_->RequestFor<v1::LocateRequest>(key));
@@ -185,6 +188,24 @@ RowIterator Client::Rows(const v1::SessionKey& key, const ReadOptions& read) con
   request.set_table(read.table);
   request.set_newest_first(read.newest_first);
   return RowIterator(std::make_unique<RowIterator::Stream>(connection_, std::move(request)));
+}
+
+absl::StatusOr<v1::SearchResponse> Client::Search(const std::string& query,
+                                                  const SearchOptions& search, int page_size,
+                                                  const std::string& page_token) const {
+  v1::SearchRequest request;
+  request.set_project(connection_->options.project);
+  request.set_query(query);
+  if (search.session) {
+    *request.mutable_session() = *search.session;
+  }
+  request.set_page_size(page_size);
+  request.set_page_token(page_token);
+  request.set_allow_partial(search.allow_partial);
+  request.set_mark_before(search.mark_before);
+  request.set_mark_after(search.mark_after);
+  return CallWithRetries(connection_->options, *connection_->search_stub,
+                         &v1::SearchService::Stub::Search, request);
 }
 
 absl::StatusOr<v1::WriteResponse> Client::Write(const v1::SessionKey& key,

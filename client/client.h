@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "coldshard/v1/search.pb.h"
 #include "coldshard/v1/sessions.pb.h"
 
 namespace grpc {
@@ -54,6 +55,15 @@ struct ClientOptions {
 struct ReadOptions {
   std::string table;  // Empty: the anchor, then each moved table.
   bool newest_first = false;
+};
+
+struct SearchOptions {
+  std::optional<v1::SessionKey> session;  // Only this one.
+  // Reply even if a shard fails. The reply's `shards` then says which did.
+  bool allow_partial = false;
+  // What a snippet has around each match.
+  std::string mark_before = "[";
+  std::string mark_after = "]";
 };
 
 // Streams a session's rows, holding one page at a time. A broken stream resumes after the last page
@@ -104,6 +114,11 @@ class Client {
                                                 const std::string& page_token = {}) const;
 
   RowIterator Rows(const v1::SessionKey& key, const ReadOptions& read = {}) const;
+
+  // One page of the rows that match `query`, from every tier, best first (search.proto).
+  absl::StatusOr<v1::SearchResponse> Search(const std::string& query,
+                                            const SearchOptions& search = {}, int page_size = 0,
+                                            const std::string& page_token = {}) const;
 
   // An empty `request_id` gets a random one. Pass your own to repeat a write safely after this call
   // has given up, or after your process has restarted: it may have been applied.

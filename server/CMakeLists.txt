@@ -6,12 +6,13 @@ add_subdirectory(config)
 add_subdirectory(init)
 add_subdirectory(coordinator)
 add_subdirectory(rpc)
+add_subdirectory(search)
 
 add_library(coldshard_server data_dir.cc listener.cc metrics.cc service.cc)
 coldshard_target(coldshard_server WIRING)
 set_target_properties(coldshard_server PROPERTIES UNITY_BUILD ON)
 target_link_libraries(coldshard_server
-  PUBLIC coldshard_rpc
+  PUBLIC coldshard_rpc coldshard_search
   PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull)
 
 add_subdirectory(verbs)

@@ -124,6 +124,10 @@ class Exposed final : public Metrics {
     exposer_.RegisterCollectable(scrape_);
   }
 
+  void Include(const std::shared_ptr<prometheus::Collectable>& more) override {
+    exposer_.RegisterCollectable(more);
+  }
+
   void CountAttempt(const Migration& migration, const absl::Status& status) override {
     Labels labels{{"project", migration.project},
                   {"direction", std::string(NameOf(migration.plan.direction))}};

@@ -8,6 +8,10 @@
 
 #include "server/coordinator/project.h"
 
+namespace prometheus {
+class Collectable;
+}  // namespace prometheus
+
 namespace coldshard {
 
 // Serves /metrics until destroyed. Thread-safe.
@@ -20,6 +24,9 @@ class Metrics {
                                                         ListProjects projects);
 
   virtual ~Metrics() = default;
+
+  // Serves `more` too, for as long as it exists.
+  virtual void Include(const std::shared_ptr<prometheus::Collectable>& more) = 0;
 
   // See Context::on_attempt.
   virtual void CountAttempt(const Migration& migration, const absl::Status& status) = 0;

@@ -17,6 +17,8 @@
 #include "server/rpc/projects.h"
 #include "server/rpc/services.h"
 #include "server/rpc/storage_node.h"
+#include "server/search/search_metrics.h"
+#include "server/search/services.h"
 #include "storage/journal/projects.h"
 
 namespace coldshard {
@@ -113,6 +115,7 @@ class Here final : public Service {
   absl::Status StartStorage() {
     std::vector<std::unique_ptr<grpc::Service>> services;
     services.push_back(MakeStorageService(*node_));
+    services.push_back(MakeSearchStorageService(*node_));
     ASSIGN_OR_RETURN(private_, Listener::Start({}, std::move(services), kMaxStorageRequestBytes));
     topology_.SetLocalNode(node_name_, private_->channel());
     return absl::OkStatus();
@@ -124,6 +127,7 @@ class Here final : public Service {
     // We hold the data directory's lock, so whoever had a lease in this journal has died.
     RETURN_IF_ERROR(context_->migrations.ReleaseEveryLease());
     ASSIGN_OR_RETURN(projects_, Projects::Load(*context_, topology_));
+    search_metrics_ = std::make_shared<SearchMetrics>(*projects_);
     return absl::OkStatus();
   }
 
@@ -151,6 +155,7 @@ class Here final : public Service {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(metrics_, std::move(metrics));
+    metrics_->Include(search_metrics_);
     context_->on_attempt = [this](const Migration& migration, const absl::Status& status) {
       metrics_->CountAttempt(migration, status);
     };
@@ -166,9 +171,11 @@ class Here final : public Service {
       services.push_back(MakeFeedService(*projects_));
       services.push_back(MakeAdminService(*projects_));
       services.push_back(MakeSessionService(*projects_));
+      services.push_back(MakeSearchService(*projects_, *search_metrics_));
     }
     if (!topology_.config().nodes.empty()) {
       services.push_back(MakeStorageService(*node_));
+      services.push_back(MakeSearchStorageService(*node_));
     }
     ASSIGN_OR_RETURN(public_, Listener::Start(addresses, std::move(services),
                                               projects_ == nullptr ? kMaxStorageRequestBytes
@@ -189,6 +196,7 @@ class Here final : public Service {
   std::unique_ptr<JournalDb> journal_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Projects> projects_;
+  std::shared_ptr<SearchMetrics> search_metrics_;
   std::unique_ptr<Metrics> metrics_;
   std::unique_ptr<Listener> public_;
   absl::Duration patience_;

@@ -55,17 +55,25 @@ add_library(coldshard_storage
   root/survey.cc
   root/trigger_text.cc
   root/upkeep.cc
+  search/application_index.cc
   search/definition.cc
+  search/hits.cc
   search/index_batch.cc
+  search/index_report.cc
   search/indexes.cc
+  search/matches.cc
   search/parity.cc
   search/query_text.cc
   search/rebuild.cc
   search/rebuild_lease.cc
   search/replay.cc
+  search/root_matches.cc
+  search/round.cc
   search/score.cc
   search/scratch_index.cc
+  search/search.cc
   search/shard_index.cc
+  search/shard_matches.cc
   search/unindex.cc
   sessions/archive_page.cc
   sessions/archive_reader.cc

@@ -22,3 +22,8 @@ coldshard_test(protocol_test
   protocol/interleaving_test.cc protocol/paging_test.cc support/application.cc support/cluster.cc
   LIBS coldshard_coordinator OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+coldshard_test(search_test
+  protocol/rebuild_test.cc protocol/search_test.cc support/application.cc support/cluster.cc
+  support/searching.cc
+  LIBS coldshard_coordinator OpenSSL::Crypto)
+set_target_properties(search_test PROPERTIES UNITY_BUILD ON)

@@ -3,6 +3,7 @@ add_library(coldshard_cli
   console.cc
   context.cc
   format.cc
+  index_status.cc
   interrupts.cc
   json.cc
   long_call.cc
@@ -23,8 +24,10 @@ add_library(coldshard_cli
   verbs/migrations.cc
   verbs/project.cc
   verbs/read.cc
+  verbs/rebuild_index.cc
   verbs/rehome.cc
   verbs/restore.cc
+  verbs/search.cc
   verbs/sessions.cc
   verbs/status.cc
   verbs/sweep.cc

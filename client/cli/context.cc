@@ -35,6 +35,11 @@ absl::StatusOr<std::unique_ptr<AdminStub>> Context::Admin() {
   return v1::AdminService::NewStub(channel_);
 }
 
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Context::Channel() {
+  RETURN_IF_ERROR(EnsureChannel());
+  return channel_;
+}
+
 absl::Status Context::EnsureChannel() {
   if (channel_ != nullptr) {
     return absl::OkStatus();

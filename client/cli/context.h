@@ -45,6 +45,7 @@ class Context {
   absl::StatusOr<Client> Sessions();
   absl::StatusOr<FeedClient> Feed();
   absl::StatusOr<std::unique_ptr<AdminStub>> Admin();
+  absl::StatusOr<std::shared_ptr<grpc::Channel>> Channel();
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> CallAdmin(grpc::Status (AdminStub::*method)(grpc::ClientContext*,

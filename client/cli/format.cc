@@ -89,6 +89,10 @@ std::string FormatEnum(const google::protobuf::EnumDescriptor& type, int number)
   return absl::AsciiStrToLower(value->name().substr(prefix));
 }
 
+std::string Labelled(std::string_view label, std::string_view text) {
+  return fmt::format("{:<11} {}", label, text);
+}
+
 std::vector<std::string> SplitLines(const std::string& text) { return absl::StrSplit(text, '\n'); }
 
 void AppendFailure(std::string_view label, const v1::Failure& failure,

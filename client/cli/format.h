@@ -29,6 +29,9 @@ std::string FormatEnum(Enum value) {
   return FormatEnum(*google::protobuf::GetEnumDescriptor<Enum>(), value);
 }
 
+// A line in the two columns of `status`.
+std::string Labelled(std::string_view label, std::string_view text = {});
+
 std::vector<std::string> SplitLines(const std::string& text);
 
 // Appends `label` and the failure's message, with its remedy indented below.

@@ -6,11 +6,11 @@
 namespace coldshard::cli {
 
 std::vector<Verb> ServiceVerbs() {
-  return {CheckVerb(),   SweepVerb(),    StatusVerb(),   CompactVerb(),    VerifyVerb(),
-          ArchiveVerb(), RestoreVerb(),  RehomeVerb(),   MigrationsVerb(), AbandonVerb(),
-          FreezeVerb(),  UnfreezeVerb(), SessionsVerb(), LocateVerb(),     ReadVerb(),
-          WriteVerb(),   DeleteVerb(),   ExportVerb(),   FeedVerb(),       ConsumersVerb(),
-          ProjectVerb(), DetachVerb()};
+  return {CheckVerb(),        SweepVerb(),     StatusVerb(),   CompactVerb(),  VerifyVerb(),
+          RebuildIndexVerb(), ArchiveVerb(),   RestoreVerb(),  RehomeVerb(),   MigrationsVerb(),
+          AbandonVerb(),      FreezeVerb(),    UnfreezeVerb(), SessionsVerb(), LocateVerb(),
+          ReadVerb(),         SearchVerb(),    WriteVerb(),    DeleteVerb(),   ExportVerb(),
+          FeedVerb(),         ConsumersVerb(), ProjectVerb(),  DetachVerb()};
 }
 
 Option KeyOption(std::vector<std::string>& words) {

@@ -154,13 +154,15 @@ absl::StatusOr<ProjectConfig> ReadProject(const Section& entry, const Config& co
   ProjectConfig project{.sweep = config.sweep};
   ProjectSpec& spec = project.spec;
   RETURN_IF_ERROR(
-      entry.Read({{"root", Path{&spec.root}}},
-                 {"name", "node", "fire_triggers", "sessions", "tables", "sweep", "feed"}));
+      entry.Read({{"root", Path{&spec.root}}}, {"name", "node", "fire_triggers", "search_tokenizer",
+                                                "sessions", "tables", "sweep", "feed"}));
   ASSIGN_OR_RETURN(spec.name, entry.Name());
   RETURN_IF_ERROR(entry.Require("root", R"("app.db")"));
   ASSIGN_OR_RETURN(project.node, ReadNodeReference(entry, config));
   RETURN_IF_ERROR(RefuseSharedRoot(entry, project, config));
   ASSIGN_OR_RETURN(spec.fire_triggers, entry.NameList("fire_triggers"));
+  ASSIGN_OR_RETURN(const std::string tokenizer, entry.Text("search_tokenizer"));
+  spec.search_tokenizer = tokenizer.empty() ? spec.search_tokenizer : tokenizer;
   ASSIGN_OR_RETURN(spec.sessions, ReadSessions(entry));
   RETURN_IF_ERROR(ReadTables(entry, spec));
   ASSIGN_OR_RETURN(const Section sweep, entry.Child("sweep"));

@@ -4,6 +4,7 @@ add_library(coldshard_rpc
   convert.cc
   feed_page.cc
   feed_service.cc
+  index_status.cc
   projects.cc
   remote_store.cc
   root_feed_calls.cc

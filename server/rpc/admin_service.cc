@@ -11,6 +11,7 @@
 #include "server/rpc/admin_replies.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
+#include "server/rpc/index_status.h"
 #include "server/rpc/projects.h"
 #include "server/rpc/services.h"
 #include "storage/codec/token.h"
@@ -149,6 +150,12 @@ class AdminService final : public v1::AdminService::Service {
       }
       response->set_project(project.name());
       ToProto(report, *response);
+      ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(project.name()));
+      for (const auto& [name, shard] : report.shards) {
+        if (shard.info.ok()) {
+          *response->add_indexes() = IndexStatusOf(served, name);
+        }
+      }
       return absl::OkStatus();
     });
   }

@@ -55,7 +55,10 @@ absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& defin
   if (definition.config.spec.feed.enabled) {
     project->set_feed(MakeRemoteFeed(root));
   }
-  return Entry{{project, root}, definition.config.spec.root};
+  const auto endpoint = [this, definition](const std::string& shard) {
+    return topology_.Endpoint(definition, shard);
+  };
+  return Entry{{project, root, endpoint}, definition.config.spec.root};
 }
 
 void Projects::Insert(Entry entry) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,6 +19,8 @@ namespace coldshard {
 struct ServedProject {
   std::shared_ptr<Project> project;
   StoreEndpoint root;  // For the session calls, which the root answers.
+  // Where any of its stores is. The empty name is the root.
+  std::function<absl::StatusOr<StoreEndpoint>(const std::string& shard)> endpoint;
 };
 
 // Thread-safe.

@@ -66,6 +66,7 @@ absl::StatusOr<std::shared_ptr<LocalRoot>> StorageNode::FindRoot(const v1::Store
   ASSIGN_OR_RETURN(OpenProject* const project, FindProject(store));
   if (project->root == nullptr) {
     RETURN_IF_ERROR(RequireHere(*project, ""));
+    RETURN_IF_ERROR(CheckTokenizer(project->definition.config.spec));
     ASSIGN_OR_RETURN(const auto by_name, topology_.ConnectShards(project->definition));
     std::vector<std::shared_ptr<Store>> shards;
     for (const auto& [name, shard] : by_name) {
@@ -105,11 +106,16 @@ absl::StatusOr<std::shared_ptr<LocalShard>> StorageNode::FindShard(const v1::Sto
   return shard;
 }
 
-absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindPeer(const v1::StoreRef& store,
-                                                             const std::string& shard) {
+absl::StatusOr<StoreEndpoint> StorageNode::FindEndpoint(const v1::StoreRef& store,
+                                                        const std::string& shard) {
   const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(const OpenProject* const project, FindProject(store));
-  ASSIGN_OR_RETURN(StoreEndpoint endpoint, topology_.Endpoint(project->definition, shard));
+  return topology_.Endpoint(project->definition, shard);
+}
+
+absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindPeer(const v1::StoreRef& store,
+                                                             const std::string& shard) {
+  ASSIGN_OR_RETURN(StoreEndpoint endpoint, FindEndpoint(store, shard));
   return MakeRemoteStore(std::move(endpoint));
 }
 

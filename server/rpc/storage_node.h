@@ -47,6 +47,7 @@ class StorageNode {
   absl::StatusOr<std::shared_ptr<LocalShard>> FindShard(const v1::StoreRef& store);
 
   // Another store of the same project, wherever it is.
+  absl::StatusOr<StoreEndpoint> FindEndpoint(const v1::StoreRef& store, const std::string& shard);
   absl::StatusOr<std::shared_ptr<Store>> FindPeer(const v1::StoreRef& store,
                                                   const std::string& shard);
 

@@ -255,11 +255,16 @@ std::string KeyNames(size_t count) {
   return JoinIndexed(count, ", ", [](size_t i) { return fmt::format("k{}", i + 1); });
 }
 
-std::string FromLinks(const MovedTable& child, size_t generation) {
+Link LinkTo(const MovedTable& child) {
   Link link = child.owner;
   for (size_t i = 0; i < link.key.size(); ++i) {
     link.key[i].name = fmt::format("k{}", i + 1);
   }
+  return link;
+}
+
+std::string FromLinks(const MovedTable& child, size_t generation) {
+  const Link link = LinkTo(child);
   return fmt::format("FROM {} l CROSS JOIN {} WHERE l.generation = ?{} AND {}",
                      InMain(LinkTable(child)), SeekingTable(link, "t"), generation,
                      NamesRow(link, "t", "l"));

@@ -19,6 +19,9 @@ std::string KeyNames(size_t count);
 // cannot look in the parent table, and after the purge the parent is not there anyway.
 std::string LinkTable(const MovedTable& child);
 
+// The child's link to its parent, with that table in the parent's place.
+Link LinkTo(const MovedTable& child);
+
 // SQL: "FROM ... WHERE ..." for the rows, as `t`, whose parents were archived with the generation
 // in the parameter numbered `generation`.
 std::string FromLinks(const MovedTable& child, size_t generation);

@@ -89,6 +89,12 @@ IndexDefinition DefinitionOf(const ProjectSpec& spec) {
   return definition;
 }
 
+absl::Status CheckTokenizer(const ProjectSpec& spec) {
+  ASSIGN_OR_RETURN(const auto db, Database::Open(":memory:", Database::Mode::kCreate));
+  const IndexDefinition trial{spec.search_tokenizer, {{"trial", {"text"}}}};
+  return trial.CreateTable(*db, "trial", kContentless);
+}
+
 Tuple EncodeDefinition(const IndexDefinition& definition) {
   Tuple encoded{Value::Text(definition.tokenizer)};
   for (const IndexDefinition::Table& table : definition.tables) {
@@ -114,15 +120,29 @@ IndexDefinition DecodeDefinition(std::string_view bytes) {
   return definition;
 }
 
+const TableSpec* FindTableSpec(const ProjectSpec& spec, std::string_view name) {
+  const auto renamed = std::ranges::find_if(
+      spec.tables, [&](const TableSpec& table) { return HasName(table.renamed_from, name); });
+  const TableSpec* same = FindNamed(spec.tables, name);
+  return same != nullptr || renamed == spec.tables.end() ? same : &*renamed;
+}
+
+const IndexDefinition::Table* FindSearched(const IndexDefinition& definition,
+                                           const ProjectSpec& spec, const TableLayout& sealed) {
+  const TableSpec* today = FindTableSpec(spec, sealed.name);
+  const auto found = std::ranges::find_if(definition.tables, [&](const auto& table) {
+    return today != nullptr && FindTableSpec(spec, table.name) == today;
+  });
+  return found == definition.tables.end() ? nullptr : &*found;
+}
+
 Sources FindSources(const IndexDefinition& definition, const IndexDefinition::Table& table,
                     const TableLayout& sealed, const ProjectSpec& spec) {
-  const TableSpec unlisted;
-  const TableSpec* listed = FindNamed(spec.tables, table.name);
+  const TableSpec& today = *FindTableSpec(spec, table.name);
   Sources sources;
   for (const std::string& column : definition.Columns()) {
-    sources.push_back(HasName(table.columns, column)
-                          ? FindSource(column, sealed, listed == nullptr ? unlisted : *listed)
-                          : kNoSource);
+    sources.push_back(HasName(table.columns, column) ? FindSource(column, sealed, today)
+                                                     : kNoSource);
   }
   return sources;
 }

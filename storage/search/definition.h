@@ -45,14 +45,25 @@ inline constexpr std::string_view kContentless = "content = '', columnsize = 0";
 // What the config asks for today.
 IndexDefinition DefinitionOf(const ProjectSpec& spec);
 
+// BAD_CONFIG if FTS5 does not accept the config's.
+absl::Status CheckTokenizer(const ProjectSpec& spec);
+
 Tuple EncodeDefinition(const IndexDefinition& definition);
 IndexDefinition DecodeDefinition(std::string_view bytes);
+
+// The table of the config that has, or once had, this name. Null if there is none.
+const TableSpec* FindTableSpec(const ProjectSpec& spec, std::string_view name);
+
+// The entry for a table of a copy, whatever each of them calls it. Null if it is not searched.
+const IndexDefinition::Table* FindSearched(const IndexDefinition& definition,
+                                           const ProjectSpec& spec, const TableLayout& sealed);
 
 // For each of a definition's Columns(), a position in a row; or kNoSource.
 using Sources = std::vector<int64_t>;
 inline constexpr int64_t kNoSource = -1;
 
-// Where the rows of `sealed` have the text of `table`, following the renames in `spec`.
+// Where the rows of `sealed` have the text of `table`, following the renames in `spec`, which must
+// have that table.
 Sources FindSources(const IndexDefinition& definition, const IndexDefinition::Table& table,
                     const TableLayout& sealed, const ProjectSpec& spec);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "storage/root/catalog.h"
 #include "storage/storage_options.h"
 
 namespace coldshard {
@@ -52,7 +51,7 @@ absl::StatusOr<bool> IndexBatch::Add(CopyId id) {
   int64_t end_row = 0;
   for (const TableLayout& sealed : *layout) {
     end_row += ReadValue(table_rows).integer;
-    const IndexDefinition::Table* table = FindNamed(searched, sealed.name);
+    const IndexDefinition::Table* table = FindSearched(index_.definition, spec_, sealed);
     while (table != nullptr && row < end_row) {
       if (IsFull()) {
         next_rows_.emplace_back(id, row);
@@ -72,7 +71,7 @@ absl::StatusOr<bool> IndexBatch::Add(CopyId id) {
   return true;
 }
 
-absl::StatusOr<int64_t> IndexBatch::AddSpan(const Manifest& copy, Span span, int64_t end_row) {
+absl::StatusOr<int64_t> IndexBatch::AddSpan(const Manifest& copy, DocSpan span, int64_t end_row) {
   const auto chunk = replay_.ChunkAt(copy, span.first_row);
   if (!chunk.ok()) {
     return Blame(copy, chunk.status());
@@ -99,7 +98,7 @@ void IndexBatch::Skip(CopyId id) {
 
 absl::Status IndexBatch::Finish() {
   Indexes indexes(db_);
-  for (const Span& span : spans_) {
+  for (const DocSpan& span : spans_) {
     RETURN_IF_ERROR(indexes.AddSpan(index_.id, span));
   }
   for (const auto& [copy, row] : next_rows_) {

@@ -5,16 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/time/time.h"
+#include "storage/search/batch_limits.h"
 #include "storage/search/indexes.h"
 #include "storage/search/replay.h"
 
 namespace coldshard {
-
-struct BatchLimits {
-  int64_t rows = 100'000;
-  absl::Time deadline = absl::InfiniteFuture();
-};
 
 // For use inside one write transaction. It reads only the chunks that hold searched tables.
 // Whatever the limits, it gets through at least one row.
@@ -41,7 +36,7 @@ class IndexBatch {
  private:
   bool IsFull() const;
   // Adds rows from span.first_row on, up to the end of their chunk, of the batch, or `end_row`.
-  absl::StatusOr<int64_t> AddSpan(const Manifest& copy, Span span, int64_t end_row);
+  absl::StatusOr<int64_t> AddSpan(const Manifest& copy, DocSpan span, int64_t end_row);
   absl::Status Blame(const Manifest& copy, const absl::Status& status);
 
   Database& db_;
@@ -54,7 +49,7 @@ class IndexBatch {
   int64_t bytes_ = 0;
   bool copy_is_damaged_ = false;
   // Written last: another statement's savepoint would make FTS5 flush a small segment.
-  std::vector<Span> spans_;
+  std::vector<DocSpan> spans_;
   std::vector<std::pair<CopyId, int64_t>> next_rows_;
 };
 

@@ -24,8 +24,8 @@ SearchIndex ReadIndex(const Row& row) {
           .skipped_copies = row.Int(6)};
 }
 
-Span ReadSpan(const Row& row) {
-  Span span{row.Int(0), row.As<CopyId>(1), row.Int(2), row.Int(3), row.Int(4)};
+DocSpan ReadSpan(const Row& row) {
+  DocSpan span{row.Int(0), row.As<CopyId>(1), row.Int(2), row.Int(3), row.Int(4)};
   for (const Value& source : DecodeTuple(row[5].bytes)) {
     span.sources.push_back(source.integer);
   }
@@ -176,7 +176,7 @@ absl::StatusOr<int64_t> Indexes::CountNeeded() {
   return db_.Sql("SELECT count(*) " + FromNeeded()).Int();
 }
 
-absl::Status Indexes::AddSpan(IndexId index, const Span& span) {
+absl::Status Indexes::AddSpan(IndexId index, const DocSpan& span) {
   Tuple sources;
   for (const int64_t source : span.sources) {
     sources.Append(Value::Integer(source));
@@ -187,13 +187,13 @@ absl::Status Indexes::AddSpan(IndexId index, const Span& span) {
       .Run();
 }
 
-absl::Status Indexes::RemoveSpan(IndexId index, const Span& span) {
+absl::Status Indexes::RemoveSpan(IndexId index, const DocSpan& span) {
   return db_
       .Sql("DELETE FROM search_spans WHERE index_id = ? AND first_doc = ?", index, span.first_doc)
       .Run();
 }
 
-absl::StatusOr<std::vector<Span>> Indexes::SpansOf(IndexId index, CopyId copy, int64_t limit) {
+absl::StatusOr<std::vector<DocSpan>> Indexes::SpansOf(IndexId index, CopyId copy, int64_t limit) {
   return db_
       .Sql(std::string(kSelectSpans) + R"(INDEXED BY search_spans_by_copy
              WHERE copy = ? AND index_id = ? ORDER BY first_doc LIMIT ?)",
@@ -201,9 +201,9 @@ absl::StatusOr<std::vector<Span>> Indexes::SpansOf(IndexId index, CopyId copy, i
       .All(ReadSpan);
 }
 
-absl::StatusOr<std::optional<Span>> Indexes::SpanHolding(IndexId index, int64_t doc) {
+absl::StatusOr<std::optional<DocSpan>> Indexes::SpanHolding(IndexId index, int64_t doc) {
   ASSIGN_OR_RETURN(
-      std::optional<Span> span,
+      std::optional<DocSpan> span,
       db_.Sql(std::string(kSelectSpans) +
                   "WHERE index_id = ? AND first_doc <= ? ORDER BY first_doc DESC LIMIT 1",
               index, doc)

@@ -45,7 +45,7 @@ struct SearchIndex {
 };
 
 // Rows of one table, in one chunk.
-struct Span {
+struct DocSpan {
   int64_t first_doc = 0;
   CopyId copy{};
   int64_t table = 0;  // A position in the index's definition.
@@ -83,12 +83,12 @@ class Indexes {
   absl::StatusOr<int64_t> CountPending(IndexId index, CopyId after);
   absl::StatusOr<int64_t> CountNeeded();
 
-  absl::Status AddSpan(IndexId index, const Span& span);
-  absl::Status RemoveSpan(IndexId index, const Span& span);
+  absl::Status AddSpan(IndexId index, const DocSpan& span);
+  absl::Status RemoveSpan(IndexId index, const DocSpan& span);
   // The first few, in order.
-  absl::StatusOr<std::vector<Span>> SpansOf(IndexId index, CopyId copy, int64_t limit);
+  absl::StatusOr<std::vector<DocSpan>> SpansOf(IndexId index, CopyId copy, int64_t limit);
   // Nothing for a document whose copy has been removed.
-  absl::StatusOr<std::optional<Span>> SpanHolding(IndexId index, int64_t doc);
+  absl::StatusOr<std::optional<DocSpan>> SpanHolding(IndexId index, int64_t doc);
 
  private:
   Database& db_;

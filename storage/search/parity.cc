@@ -30,7 +30,7 @@ std::string ProbeFor(const Value& value) {
                      AsPhrase(words.substr(last, kProbeBytes)));
 }
 
-absl::Status CheckSample(Database& db, const SearchIndex& index, const Span& span, int64_t doc,
+absl::Status CheckSample(Database& db, const SearchIndex& index, const DocSpan& span, int64_t doc,
                          Replay& replay, ScratchIndex& scratch) {
   ASSIGN_OR_RETURN(const std::optional<Manifest> copy, Copies(db).Find(span.copy));
   const auto chunk = replay.ChunkAt(copy.value_or(Manifest{.id = span.copy}), span.first_row);
@@ -83,7 +83,7 @@ absl::Status CheckParity(Database& db, const SearchIndex& index) {
   const int64_t samples = std::min(kSamples, index.next_doc);
   for (int64_t i = 0; i < samples; ++i) {
     const int64_t doc = (index.next_doc - 1) * i / std::max<int64_t>(samples - 1, 1);
-    ASSIGN_OR_RETURN(const std::optional<Span> span, Indexes(db).SpanHolding(index.id, doc));
+    ASSIGN_OR_RETURN(const std::optional<DocSpan> span, Indexes(db).SpanHolding(index.id, doc));
     if (span) {
       RETURN_IF_ERROR(CheckSample(db, index, *span, doc, replay, scratch));
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "absl/time/clock.h"
+#include "storage/search/index_batch.h"
 #include "storage/search/parity.h"
 #include "storage/search/shard_index.h"
 

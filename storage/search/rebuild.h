@@ -8,8 +8,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
-#include "storage/search/index_batch.h"
+#include "storage/search/batch_limits.h"
 #include "storage/search/rebuild_lease.h"
 
 namespace coldshard {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "storage/search/index_batch.h"
 #include "storage/search/rebuild.h"
 
 namespace coldshard {

@@ -11,10 +11,10 @@ constexpr int64_t kSpansAtOnce = 8;
 
 // A contentless table forgets a document only when it is given the same text again.
 absl::Status DeleteEntries(Database& db, const SearchIndex& index, const Manifest& copy,
-                           const std::vector<Span>& spans) {
+                           const std::vector<DocSpan>& spans) {
   const std::string sql = index.DeleteSql();
   Replay replay(db);
-  for (const Span& span : spans) {
+  for (const DocSpan& span : spans) {
     for (int64_t i = 0; i < span.row_count; ++i) {
       const int64_t row = span.first_row + i;
       ASSIGN_OR_RETURN(const ChunkDecoder::Rows* const chunk, replay.ChunkAt(copy, row));
@@ -34,7 +34,7 @@ absl::StatusOr<bool> UnindexSome(Database& db, CopyId id) {
   ASSIGN_OR_RETURN(std::vector<SearchIndex> all, indexes.All());
   bool done = true;
   for (SearchIndex& index : all) {
-    ASSIGN_OR_RETURN(const std::vector<Span> spans, indexes.SpansOf(index.id, id, kSpansAtOnce));
+    ASSIGN_OR_RETURN(const std::vector<DocSpan> spans, indexes.SpansOf(index.id, id, kSpansAtOnce));
     if (spans.empty()) {
       continue;
     }
@@ -48,7 +48,7 @@ absl::StatusOr<bool> UnindexSome(Database& db, CopyId id) {
       index.has_residue = true;
       RETURN_IF_ERROR(indexes.Update(index));
     }
-    for (const Span& span : spans) {
+    for (const DocSpan& span : spans) {
       RETURN_IF_ERROR(indexes.RemoveSpan(index.id, span));
     }
   }

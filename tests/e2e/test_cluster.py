@@ -43,7 +43,10 @@ class Cluster:
 def test_sessions_move_among_separate_processes(site):
     chat.create(site, chat.many(6, 50) | {"live": 5}, live=["live"])
     cluster = Cluster(site)
+    hits = [hit["key"] for hit in site.json("search", "amber", "--limit", 0)]
     assert site.drain()["sessions"] == 6
+    site.run("rebuild-index")
+    assert [hit["key"] for hit in site.json("search", "amber", "--limit", 0)] == hits != []
     assert chat.sessions_with_messages(site.root) == {"live"}
     for _ in range(2):
         target = cluster.other_shard("s000")

@@ -4,14 +4,11 @@
 
 #include "client/cli/context.h"
 #include "client/cli/format.h"
+#include "client/cli/index_status.h"
 #include "client/cli/verbs.h"
 
 namespace coldshard::cli {
 namespace {
-
-std::string Labelled(std::string_view label, std::string_view text = {}) {
-  return fmt::format("{:<11} {}", label, text);
-}
 
 std::string DescribeOpenMigrations(const v1::GetStatusResponse& status) {
   const std::map<std::string, int64_t> sorted(status.open_migrations().begin(),
@@ -63,6 +60,10 @@ std::vector<std::string> DescribeStatus(const v1::GetStatusResponse& status) {
       fmt::format("{} drained, {} became eligible, this hour and the last",
                   FormatCount(status.drained_rows(), "row"), FormatCount(status.inflow_rows())));
   add("Migrations", DescribeOpenMigrations(status));
+  for (const v1::IndexStatus& index : status.indexes()) {
+    const std::vector<std::string> more = DescribeIndex(index);
+    lines.insert(lines.end(), more.begin(), more.end());
+  }
   if (status.has_feed()) {
     const v1::FeedStatus& feed = status.feed();
     add("Feed", feed.epoch().empty()

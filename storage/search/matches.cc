@@ -1,0 +1,50 @@
+#include "storage/search/matches.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace coldshard {
+
+bool Place::operator<(const Place& other) const {
+  return std::tie(other.score, session.bytes(), table) <
+         std::tie(score, other.session.bytes(), other.table);
+}
+
+bool Match::IsSameRow(const Match& other) const {
+  return generation == other.generation && row == other.row && place == other.place;
+}
+
+bool Match::operator<(const Match& other) const {
+  return place == other.place ? std::tie(generation, row) < std::tie(other.generation, other.row)
+                              : place < other.place;
+}
+
+bool BestMatches::MayWant(int64_t score) {
+  if (std::ssize(heap_) == request_.limit && score < heap_.front().place.score) {
+    more_ = true;
+    return false;
+  }
+  return !request_.from || score <= request_.from->score;
+}
+
+void BestMatches::Add(Match match) {
+  if ((request_.from && match.place < *request_.from) ||
+      (!request_.session.empty() && match.place.session != request_.session)) {
+    return;
+  }
+  heap_.push_back(std::move(match));
+  std::push_heap(heap_.begin(), heap_.end());
+  if (std::ssize(heap_) > request_.limit) {
+    std::pop_heap(heap_.begin(), heap_.end());
+    heap_.pop_back();
+    more_ = true;
+  }
+}
+
+std::vector<Match> BestMatches::Sorted() && {
+  std::sort_heap(heap_.begin(), heap_.end());
+  return std::move(heap_);
+}
+
+}  // namespace coldshard

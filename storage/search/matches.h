@@ -1,0 +1,65 @@
+// The rows that match a query, in the one order that every store shares.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/codec/tuple.h"
+#include "storage/ids.h"
+
+namespace coldshard {
+
+// Best score first, then by session and table. None of it changes when a row moves.
+struct Place {
+  int64_t score = 0;
+  SessionKey session;
+  std::string table;  // In lower case.
+
+  bool operator==(const Place&) const = default;
+  bool operator<(const Place& other) const;
+};
+
+// Matches in one place are in row order. The root's come first, because whatever part of a moving
+// session it has is the beginning.
+struct Match {
+  Place place;
+  Generation generation{};  // 0 in the root.
+  int64_t row = 0;          // Its number in the copy; in the root, one that rises in row order.
+  Tuple row_key;            // In the root.
+  size_t shard = 0;         // Which of a search's shards found it.
+
+  bool in_root() const { return generation == Generation{}; }
+  bool IsSameRow(const Match& other) const;
+  bool operator<(const Match& other) const;
+};
+
+struct MatchRequest {
+  std::string query;          // As PrepareQuery returns it.
+  SessionKey session;         // As the root stores it. Empty for all.
+  std::optional<Place> from;  // Matches before it are not wanted.
+  int64_t limit = 0;
+};
+
+// Keeps the first `limit` matches that a request wants, out of any number in any order.
+class BestMatches {
+ public:
+  // `request` must outlive it.
+  explicit BestMatches(const MatchRequest& request) : request_(request) {}
+
+  // False if no match with this score would be kept, which saves finding its session.
+  bool MayWant(int64_t score);
+  void Add(Match match);
+
+  // Whether a wanted match may have been left out.
+  bool more() const { return more_; }
+  std::vector<Match> Sorted() &&;
+
+ private:
+  const MatchRequest& request_;
+  std::vector<Match> heap_;  // The worst on top.
+  bool more_ = false;
+};
+
+}  // namespace coldshard

@@ -1,0 +1,195 @@
+// Searches at every moment of a move, and moves at every moment of a search.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "storage/search/query_text.h"
+#include "tests/support/searching.h"
+
+namespace coldshard {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+using testing::StartsWith;
+
+TEST_F(Searching, FindsEachRowOnceInTheRoot) {
+  const std::vector<std::string> hits = Hits();
+  EXPECT_THAT(std::set(hits.begin(), hits.end()), SizeIs(4 * 112));
+  EXPECT_THAT(hits, SizeIs(4 * 112));
+  EXPECT_THAT(Hits("b7"), ElementsAre("b parts  part of [b7] 500998"));
+}
+
+TEST_F(Searching, HitsAreTheSameAtEveryStepOfEveryMove) {
+  const std::vector<std::string> expected = Hits();
+  std::set<std::string> points;
+  hook_ = [&](const std::string& point, const StoreName&) {
+    // Within a step, another thread may be at a point too.
+    static absl::Mutex mutex;
+    const absl::MutexLock lock(&mutex);
+    points.insert(point);
+    EXPECT_EQ(Hits(), expected) << point;
+    return absl::OkStatus();
+  };
+  ASSERT_OK(Archive("a"));
+  ASSERT_OK(Rehome("a"));
+  ASSERT_OK(Restore("a"));
+  ASSERT_OK(Archive("a"));
+  EXPECT_THAT(points, testing::IsSupersetOf({"after Seal", "during Purge", "during Copy"}));
+  EXPECT_EQ(Hits(kQuery, 7), expected);
+}
+
+TEST_F(Searching, AWholeMoveInsideASearchChangesNothing) {
+  const std::vector<std::string> expected = Hits();
+  const std::vector<std::function<absl::Status()>> moves{
+      [&] { return Archive("b"); }, [&] { return Rehome("b"); }, [&] { return Restore("b"); }};
+  // A search asks twice: before its snapshot of the root, and after.
+  for (const int moment : {1, 2}) {
+    for (const std::function<absl::Status()>& move : moves) {
+      int asked = 0;
+      after_asking_ = [&] {
+        if (++asked == moment) {
+          EXPECT_OK(move());
+        }
+      };
+      EXPECT_EQ(Hits(), expected) << moment;
+      EXPECT_GE(asked, moment);
+    }
+  }
+}
+
+TEST_F(Searching, PagesStayExactWhileSessionsMoveBetweenThem) {
+  const std::vector<std::string> expected = Hits();
+  std::vector<std::string> paged;
+  SearchRequest request{.query = kQuery, .page_size = 50, .marks = {"[", "]"}};
+  bool archived = false;
+  do {
+    const auto page = Page(request);
+    ASSERT_OK(page);
+    Append(*page, paged);
+    request.page_token = page->next_page_token;
+    for (const char* key : {"a", "b"}) {
+      ASSERT_OK(archived ? Restore(key) : Archive(key));
+    }
+    archived = !archived;
+  } while (!request.page_token.empty());
+  EXPECT_EQ(paged, expected);
+}
+
+TEST_F(Searching, ADeletedSessionDoesNotCrowdOutThePage) {
+  Park("a");
+  Park("b");
+  app_->Run("PRAGMA foreign_keys = ON; DELETE FROM sessions WHERE id = 'a'");
+  const auto page = Page({.query = "word1*", .page_size = 2});
+  ASSERT_OK(page);
+  ASSERT_THAT(page->hits, SizeIs(2));
+  EXPECT_EQ(page->hits[0].session, Key("b"));
+  EXPECT_EQ(page->hits[0].shard, "one");
+  EXPECT_THAT(Hits("a7"), IsEmpty());
+}
+
+TEST_F(Searching, AnOlderGenerationIsNotServed) {
+  Park("a");
+  ASSERT_OK(Restore("a"));
+  app_->Run("UPDATE parts SET text = 'changed' WHERE message = 'a7'");
+  Park("a");
+  EXPECT_THAT(Hits("a7"), IsEmpty());
+  EXPECT_THAT(Hits("changed"), SizeIs(1));
+}
+
+TEST_F(Searching, ARowChangedBehindTheFenceCountsAsTheRootHasIt) {
+  DoAt("before Purge", [&] {
+    sqlite3_db_config(app_->handle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+    app_->Run("UPDATE parts SET text = 'stray' WHERE message = 'a7'");
+  });
+  ASSERT_OK(Archive("a"));
+  EXPECT_THAT(Hits("a7"), IsEmpty());
+  EXPECT_THAT(Hits("stray"), ElementsAre(StartsWith("a parts")));
+}
+
+TEST_F(Searching, FiltersBySessionInEitherTier) {
+  Park("a");
+  Park("b");
+  for (const char* key : {"b", "c"}) {
+    const auto page = Page({.query = kQuery, .session = Key(key), .page_size = 1000});
+    ASSERT_OK(page);
+    EXPECT_THAT(page->hits, testing::AllOf(SizeIs(112),
+                                           testing::Each(testing::Field(&Hit::session, Key(key)))));
+  }
+  EXPECT_THAT(Page({.query = kQuery, .session = Key("none")}), FailsWith(Reason::kSessionNotFound));
+}
+
+TEST_F(Searching, RowsThatTheApplicationNeverIndexedAreFound) {
+  EXPECT_THAT(Hits("late"), IsEmpty());
+  app_->Run("INSERT INTO messages(id, session, body) VALUES ('new', 'live', 'late word5')");
+  EXPECT_THAT(Hits("late"), SizeIs(1));
+  EXPECT_THAT(Hits("word5"), SizeIs(5));
+}
+
+TEST_F(Searching, AColumnFilterWorksInEitherTier) {
+  Park("a");
+  EXPECT_THAT(Hits("body: word5"), SizeIs(4));
+  EXPECT_THAT(Hits("text: word5"), IsEmpty());
+  EXPECT_THAT(Hits("text: (a7 OR b7) OR word5"), SizeIs(6));
+}
+
+TEST_F(Searching, RenamesApplyWithAndWithoutARebuild) {
+  Park("a");
+  app_->Run("ALTER TABLE parts RENAME text TO prose");
+  spec_.tables[1].search = {"prose"};
+  spec_.tables[1].renamed_columns = {{"text", "prose"}};
+  Restart();
+  Park("b");
+  const std::vector<std::string> hits = Hits("a7 OR b7 OR c7");
+  EXPECT_THAT(hits, ElementsAre(HasSubstr("[a7]"), HasSubstr("[b7]"), HasSubstr("[c7]")));
+  ASSERT_OK(Rebuild(one()));
+  EXPECT_EQ(Hits("a7 OR b7 OR c7"), hits);
+}
+
+TEST_F(Searching, ATokenOpensOnlyForItsQuery) {
+  const auto page = Page({.query = kQuery, .page_size = 1});
+  ASSERT_OK(page);
+  EXPECT_THAT(Page({.query = "other", .page_token = page->next_page_token}),
+              FailsWith(Reason::kBadPageToken));
+}
+
+class TypedText : public testing::Test {
+ protected:
+  absl::StatusOr<bool> Matches(const std::string& typed, std::string_view text) {
+    ASSIGN_OR_RETURN(auto scratch, ScratchIndex::Make({"unicode61", {{"t", {"body"}}}}));
+    ASSIGN_OR_RETURN(const std::string query, PrepareQuery(scratch, typed));
+    ASSIGN_OR_RETURN(const auto snippet, scratch.Snippet(query, {Value::Text(text)}, {}));
+    return snippet.has_value();
+  }
+};
+
+TEST_F(TypedText, SearchesAsWords) {
+  for (const char* typed :
+       {"foo-bar", "what's", "/usr/lib/x.so", "c++ code", "print(\"hi\")", "a.b() -> c", "5\" nail",
+        "http://host:80/a?b=c", "me@example.com", "--flag", "*args", "a - b", "{x: 1}", "f(x) y"}) {
+    EXPECT_EQ(Matches(typed, fmt::format("see {} here", typed)), absl::StatusOr<bool>(true))
+        << typed;
+    EXPECT_EQ(Matches(typed, "bar foo"), absl::StatusOr<bool>(false)) << typed;
+  }
+}
+
+TEST_F(TypedText, KeepsItsOperators) {
+  for (const char* typed :
+       {"foo-bar OR nope", "(nope OR foo-bar) baz", "foo-ba*", "body:baz foo-bar",
+        "\"foo bar\" NOT a-b", "NEAR(foo baz, 2)", "(\"bar baz\" OR a-b)"}) {
+    EXPECT_EQ(Matches(typed, "foo bar baz"), absl::StatusOr<bool>(true)) << typed;
+  }
+  EXPECT_EQ(Matches("baz NOT foo-bar", "foo bar baz"), absl::StatusOr<bool>(false));
+}
+
+TEST_F(TypedText, IsRefusedIfMalformed) {
+  for (const char* typed : {"\"open", "foo AND", "OR foo", "(foo", "foo )", "", "---", "*"}) {
+    EXPECT_THAT(Matches(typed, "foo"), FailsWith(Reason::kBadRequest)) << typed;
+  }
+  EXPECT_THAT(Matches(std::string(100, '(') + "a", "a"), FailsWith(Reason::kLimitExceeded));
+}
+
+}  // namespace
+}  // namespace coldshard
