@@ -5,6 +5,7 @@ target_link_libraries(coldshard_log PRIVATE spdlog::spdlog nlohmann_json::nlohma
 add_subdirectory(config)
 add_subdirectory(init)
 add_subdirectory(coordinator)
+add_subdirectory(upkeep)
 add_subdirectory(rpc)
 add_subdirectory(search)
 

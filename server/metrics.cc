@@ -39,6 +39,8 @@ class Gauges {
           labels);
       Set("archived_sessions", "Sessions that live on the shard.", shard.totals.sessions, labels);
       Set("archived_rows", "Rows in those sessions.", shard.totals.stats.rows, labels);
+      Set("shard_draining", "Whether an operator is emptying the shard.", shard.draining, labels);
+      Set("shard_full", "Whether the shard has reached its size limit.", shard.full, labels);
       if (shard.info.ok() && !shard.info->store_id.empty()) {
         SetSpace("shard", shard.info->space, labels);
       }
@@ -54,6 +56,7 @@ class Gauges {
             {{"state", std::string(NameOf(state))}});
       }
     }
+    SetUpkeep(report->upkeep);
     Set("frozen", "Whether an operator has frozen the project.", report->frozen_reason.has_value());
     Set("breaker_open", "Whether poisoned sessions have stopped the sweep.", report->breaker_open);
     if (report->feed) {
@@ -73,6 +76,22 @@ class Gauges {
         .Register(registry_)
         .Add(labels)
         .Set(static_cast<double>(value));
+  }
+
+  void SetUpkeep(const UpkeepReport& upkeep) {
+    const Collection& gc = upkeep.collection;
+    Set("gc_last_run_timestamp_seconds", "When the last collection began.", gc.ran_at_ms / 1000);
+    Set("gc_failed", "Whether it was stopped or failed.", !gc.failure.empty());
+    Set("gc_waiting_copies", "Spare copies that it found not yet due.", gc.waiting_copies);
+    Set("gc_waiting_bytes", "Their stored bytes.", gc.waiting_bytes);
+    Set("gc_kept_copies", "Spare copies that it kept for lack of evidence.", gc.kept_copies);
+    Set("gc_collected_copies", "Copies that all collections have deleted.", gc.collected_copies);
+    Set("gc_collected_bytes", "Their stored bytes.", gc.collected_bytes);
+    Set("gc_orphans", "Queued sessions whose anchor went unseen.", upkeep.orphans);
+    Set("scrub_cycles", "Completed cycles of the scrub.", upkeep.scrub.cycles);
+    Set("scrub_started_timestamp_seconds", "When its latest cycle began.",
+        upkeep.scrub.started_at_ms / 1000);
+    Set("damaged_sessions", "Sessions whose copy it found damaged.", upkeep.damaged_sessions);
   }
 
   void SetSpace(const std::string& store, const Space& space, const Labels& labels) {
@@ -130,7 +149,7 @@ class Exposed final : public Metrics {
 
   void CountAttempt(const Migration& migration, const absl::Status& status) override {
     Labels labels{{"project", migration.project},
-                  {"direction", std::string(NameOf(migration.plan.direction))}};
+                  {"direction", std::string(NameOf(migration.plan))}};
     if (status.ok()) {
       sessions_.Add(labels).Increment();
       rows_.Add(labels).Increment(static_cast<double>(migration.stats.rows));

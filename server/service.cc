@@ -116,6 +116,7 @@ class Here final : public Service {
     std::vector<std::unique_ptr<grpc::Service>> services;
     services.push_back(MakeStorageService(*node_));
     services.push_back(MakeSearchStorageService(*node_));
+    services.push_back(MakeStoreUpkeepService(*node_));
     ASSIGN_OR_RETURN(private_, Listener::Start({}, std::move(services), kMaxStorageRequestBytes));
     topology_.SetLocalNode(node_name_, private_->channel());
     return absl::OkStatus();
@@ -170,12 +171,14 @@ class Here final : public Service {
       addresses.push_back(data_dir_->socket_address());
       services.push_back(MakeFeedService(*projects_));
       services.push_back(MakeAdminService(*projects_));
+      services.push_back(MakeUpkeepService(*projects_));
       services.push_back(MakeSessionService(*projects_));
       services.push_back(MakeSearchService(*projects_, *search_metrics_));
     }
     if (!topology_.config().nodes.empty()) {
       services.push_back(MakeStorageService(*node_));
       services.push_back(MakeSearchStorageService(*node_));
+      services.push_back(MakeStoreUpkeepService(*node_));
     }
     ASSIGN_OR_RETURN(public_, Listener::Start(addresses, std::move(services),
                                               projects_ == nullptr ? kMaxStorageRequestBytes

@@ -26,7 +26,9 @@ add_library(coldshard_storage
   journal/locations.cc
   journal/migrations.cc
   journal/projects.cc
+  journal/shards.cc
   journal/state_machine.cc
+  journal/upkeep.cc
   ledger.cc
   outcomes.cc
   root/catalog.cc
@@ -34,6 +36,7 @@ add_library(coldshard_storage
   root/chunker.cc
   root/copy_stream.cc
   root/departure.cc
+  root/discard.cc
   root/eligibility.cc
   root/full_text_plan.cc
   root/full_text_upkeep.cc
@@ -48,6 +51,7 @@ add_library(coldshard_storage
   root/root_file.cc
   root/root_objects.cc
   root/root_store.cc
+  root/root_upkeep.cc
   root/row_inserter.cc
   root/schema.cc
   root/session_scan.cc
@@ -88,6 +92,7 @@ add_library(coldshard_storage
   shard/copy_reader.cc
   shard/shard_file.cc
   shard/shard_store.cc
+  shard/shard_upkeep.cc
   sql/database.cc
   sql/frame_gatherer.cc
   sql/query.cc

@@ -45,6 +45,24 @@ Outcomes::Outcomes(const Batch& batch) : batch_(batch) {
   result_.outcomes.resize(batch.moves.size());
 }
 
+absl::Status Outcomes::Only(absl::FunctionRef<bool(const Move&)> test,
+                            absl::FunctionRef<absl::Status(const Batch&, Outcomes&)> work) {
+  Batch some{.binding = batch_.binding, .side = batch_.side, .peer = batch_.peer};
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < batch_.moves.size(); ++i) {
+    if (ok(i) && test(batch_.moves[i])) {
+      some.moves.push_back(batch_.moves[i]);
+      positions.push_back(i);
+    }
+  }
+  Outcomes theirs(some);
+  RETURN_IF_ERROR(positions.empty() ? absl::OkStatus() : work(some, theirs));
+  for (size_t i = 0; i < positions.size(); ++i) {
+    result_.outcomes[positions[i]] = std::move(theirs.result_.outcomes[i]);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Outcomes::Record(size_t move, absl::Status status) {
   if (status.ok() || !ConcernsOneSession(status)) {
     return status;

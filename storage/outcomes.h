@@ -23,6 +23,11 @@ class Outcomes {
   // As ForEach, inside a write transaction of `db`. A move that fails leaves nothing behind.
   absl::Status ForEachInSavepoint(Database& db, Work work);
 
+  // Runs `work` on a batch of just the moves that have not failed and pass `test`, if there are
+  // any, and takes over their outcomes.
+  absl::Status Only(absl::FunctionRef<bool(const Move&)> test,
+                    absl::FunctionRef<absl::Status(const Batch&, Outcomes&)> work);
+
   // Files `status` as ForEach does.
   absl::Status Record(size_t move, absl::Status status);
 

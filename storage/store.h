@@ -43,6 +43,14 @@ struct StoreInfo {
 
 enum class ConflictPolicy { kRefuse = 0, kKeepRoot = 1, kRenumber = 2 };
 
+// Makes a restore bring back nothing. The numbers are stored in the journal.
+enum class Discard {
+  kNo = 0,
+  kIfDeleted = 1,  // Only if the application deleted the session by `finished_by_ms`.
+  kExpire = 2,     // Only if the session has no rows in the root.
+  kErase = 3,
+};
+
 struct CopyStats {
   std::string hash;
   int64_t rows = 0;
@@ -68,6 +76,7 @@ struct Move {
   // For an archive: the session must have finished by then. Unset, it need not have finished.
   std::optional<int64_t> finished_by_ms;
   ConflictPolicy on_conflict = ConflictPolicy::kRefuse;
+  Discard discard = Discard::kNo;
 
   CopyId target_copy() const { return CopyId{Raw(lease.migration)}; }
 };

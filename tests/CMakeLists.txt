@@ -19,8 +19,9 @@ coldshard_test(storage_test
   LIBS coldshard_storage zstd::libzstd_shared)
 coldshard_test(protocol_test
   protocol/abandon_test.cc protocol/crash_test.cc protocol/epoch_test.cc protocol/failure_test.cc
-  protocol/interleaving_test.cc protocol/paging_test.cc support/application.cc support/cluster.cc
-  LIBS coldshard_coordinator OpenSSL::Crypto)
+  protocol/interleaving_test.cc protocol/paging_test.cc protocol/upkeep_test.cc
+  support/application.cc support/cluster.cc
+  LIBS coldshard_upkeep OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 coldshard_test(search_test
   protocol/rebuild_test.cc protocol/search_test.cc support/application.cc support/cluster.cc

@@ -17,9 +17,11 @@ add_library(coldshard_cli
   verbs/consumers.cc
   verbs/delete.cc
   verbs/detach.cc
+  verbs/erase.cc
   verbs/export.cc
   verbs/feed.cc
   verbs/freeze.cc
+  verbs/gc.cc
   verbs/locate.cc
   verbs/migrations.cc
   verbs/project.cc
@@ -27,8 +29,10 @@ add_library(coldshard_cli
   verbs/rebuild_index.cc
   verbs/rehome.cc
   verbs/restore.cc
+  verbs/scrub.cc
   verbs/search.cc
   verbs/sessions.cc
+  verbs/shard.cc
   verbs/status.cc
   verbs/sweep.cc
   verbs/unfreeze.cc

@@ -1,7 +1,5 @@
 #include "client/cli/context.h"
 
-#include <grpcpp/channel.h>
-
 #include <utility>
 
 namespace coldshard::cli {
@@ -28,11 +26,6 @@ absl::StatusOr<Client> Context::Sessions() {
 absl::StatusOr<FeedClient> Context::Feed() {
   RETURN_IF_ERROR(EnsureChannel());
   return FeedClient(channel_, OptionsForClients());
-}
-
-absl::StatusOr<std::unique_ptr<AdminStub>> Context::Admin() {
-  RETURN_IF_ERROR(EnsureChannel());
-  return v1::AdminService::NewStub(channel_);
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Context::Channel() {

@@ -1,6 +1,8 @@
 // What a running verb has: the global flags, the console and the way to the service.
 #pragma once
 
+#include <grpcpp/channel.h>
+
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -44,14 +46,20 @@ class Context {
 
   absl::StatusOr<Client> Sessions();
   absl::StatusOr<FeedClient> Feed();
-  absl::StatusOr<std::unique_ptr<AdminStub>> Admin();
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Channel();
 
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> CallAdmin(grpc::Status (AdminStub::*method)(grpc::ClientContext*,
-                                                                       const Request&, Response*),
+  template <typename Stub>
+  absl::StatusOr<std::unique_ptr<Stub>> NewStub() {
+    RETURN_IF_ERROR(EnsureChannel());
+    return std::make_unique<Stub>(channel_, grpc::StubOptions());
+  }
+
+  // A unary call, of any of an operator's services.
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> CallAdmin(grpc::Status (Stub::*method)(grpc::ClientContext*,
+                                                                  const Request&, Response*),
                                      const Request& request) {
-    ASSIGN_OR_RETURN(const auto stub, Admin());
+    ASSIGN_OR_RETURN(const auto stub, NewStub<Stub>());
     Call call(stop_);
     Response response;
     RETURN_IF_ERROR(call.Outcome((*stub.*method)(call.context(), request, &response)));

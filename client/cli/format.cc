@@ -117,4 +117,16 @@ void AppendConsumer(std::string_view label, const v1::FeedConsumer& consumer,
                               fmt::join(consumer.tables(), ", ")));
 }
 
+void AppendShard(std::string_view label, const v1::ShardStatus& shard,
+                 std::vector<std::string>& lines) {
+  const std::string start =
+      fmt::format("{}: {}{}{}, ", label, shard.draining() ? "draining, " : "",
+                  shard.full() ? "full, " : "", FormatCount(shard.sessions(), "session"));
+  if (shard.has_failure()) {
+    AppendFailure(start, shard.failure(), lines);
+  } else {
+    lines.push_back(start + FormatBytes(shard.space().file_bytes()) + " on disk");
+  }
+}
+
 }  // namespace coldshard::cli

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "coldshard/v1/admin.pb.h"
 #include "coldshard/v1/common.pb.h"
 #include "coldshard/v1/feed.pb.h"
 
@@ -41,5 +42,9 @@ void AppendFailure(std::string_view label, const v1::Failure& failure,
 // Appends `label`, and where the consumer stands.
 void AppendConsumer(std::string_view label, const v1::FeedConsumer& consumer,
                     std::vector<std::string>& lines);
+
+// Appends `label` and the shard's sessions, size and state.
+void AppendShard(std::string_view label, const v1::ShardStatus& shard,
+                 std::vector<std::string>& lines);
 
 }  // namespace coldshard::cli

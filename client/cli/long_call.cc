@@ -65,4 +65,16 @@ absl::Status ConcludeMoves(const Console& console, const v1::Summary& summary,
   return absl::OkStatus();
 }
 
+absl::Status ConcludeChecks(const Console& console, const v1::Summary& summary,
+                            std::string_view past_tense) {
+  RETURN_IF_ERROR(console.Show(summary, {DescribeWork(past_tense, summary)}));
+  if (summary.failed_sessions() > 0) {
+    return Error(
+        Reason::kDamaged,
+        fmt::format("{} failed verification", FormatCount(summary.failed_sessions(), "session")),
+        "bring back the shards named above, from a backup if they are damaged");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace coldshard::cli

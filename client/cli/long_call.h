@@ -1,4 +1,4 @@
-// The admin calls that stream their progress: sweep, archive, restore, rehome and verify.
+// The admin calls that stream their progress, such as sweep and verify.
 #pragma once
 
 #include <cstdint>
@@ -29,19 +29,18 @@ class SessionReports {
   std::map<std::string, int64_t> counts_;  // By reason; "" for sessions that would move.
 };
 
-// Makes the call, showing its progress and its reports, and returns its summary.
-template <typename Request, typename Response>
-absl::StatusOr<v1::Summary> RunLongCall(
-    Context& context,
-    std::unique_ptr<grpc::ClientReader<Response>> (AdminStub::*method)(grpc::ClientContext*,
-                                                                       const Request&),
-    const Request& request) {
-  ASSIGN_OR_RETURN(const auto stub, context.Admin());
+// Makes the call, showing its progress and its reports, and returns the message with its summary.
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> StreamLongCall(Context& context,
+                                        std::unique_ptr<grpc::ClientReader<Response>> (
+                                            Stub::*method)(grpc::ClientContext*, const Request&),
+                                        const Request& request) {
+  ASSIGN_OR_RETURN(const auto stub, context.NewStub<Stub>());
   Call call(context.stop());
   const auto reader = (*stub.*method)(call.context(), request);
   ProgressBar bar;
   SessionReports reports(context.console());
-  v1::Summary summary;
+  Response last;
   for (Response response; reader->Read(&response);) {
     const v1::Update& update = response.update();
     if (update.has_progress()) {
@@ -52,13 +51,20 @@ absl::StatusOr<v1::Summary> RunLongCall(
       bar.Clear();
       RETURN_IF_ERROR(reports.Add(update.session()));
     } else if (update.has_summary()) {
-      summary = update.summary();
+      last = response;
     }
   }
   bar.Clear();
   RETURN_IF_ERROR(reports.Finish());
   RETURN_IF_ERROR(call.Outcome(reader->Finish()));
-  return summary;
+  return last;
+}
+
+// StreamLongCall, for just the summary.
+template <typename Method, typename Request>
+absl::StatusOr<v1::Summary> RunLongCall(Context& context, Method method, const Request& request) {
+  ASSIGN_OR_RETURN(const auto last, StreamLongCall(context, method, request));
+  return last.update().summary();
 }
 
 // Such as "Archived 2 sessions: 10 rows, 1.0 KiB (300 B compressed) in 5 ms."
@@ -68,5 +74,9 @@ std::string DescribeWork(std::string_view past_tense, const v1::Summary& summary
 // failure. `if_idle` is what to say when there was nothing to move.
 absl::Status ConcludeMoves(const Console& console, const v1::Summary& summary,
                            std::string_view past_tense, std::string_view if_idle);
+
+// Shows the summary of a check of copies, where any that failed it is a failure.
+absl::Status ConcludeChecks(const Console& console, const v1::Summary& summary,
+                            std::string_view past_tense);
 
 }  // namespace coldshard::cli

@@ -109,10 +109,11 @@ absl::StatusOr<Config> ParseConfig(std::string_view text, const fs::path& folder
   RETURN_IF_ERROR(config::ApplyEnvironment(config, base));
   RETURN_IF_ERROR(ReadEntries(top, "nodes", ReadNode, &Config::nodes, config));
   RETURN_IF_ERROR(ReadEntries(top, "shards", ReadShard, &Config::shards, config));
-  RETURN_IF_ERROR(ReadEntries(top, "projects", config::ReadProject, &Config::projects, config));
   if (config.shards.empty()) {
     config.shards.push_back({.name = "shard-1"});
+    config.upkeep.placement.opens_shards = true;
   }
+  RETURN_IF_ERROR(ReadEntries(top, "projects", config::ReadProject, &Config::projects, config));
   return config;
 }
 

@@ -27,8 +27,9 @@ struct ShardConfig {
 
 struct ProjectConfig {
   ProjectSpec spec;
-  std::string node;    // Which node opens the root. Empty: the coordinator's own process.
-  SweepOptions sweep;  // [sweep], overlaid with [projects.sweep].
+  std::string node;      // Which node opens the root. Empty: the coordinator's own process.
+  SweepOptions sweep;    // [sweep], overlaid with [projects.sweep].
+  UpkeepOptions upkeep;  // With [gc] overlaid with [projects.gc].
 };
 
 // [service]
@@ -47,6 +48,7 @@ struct Config {
   SweepOptions sweep;
   MoveOptions moves;
   StorageOptions storage;
+  UpkeepOptions upkeep;
   std::vector<NodeConfig> nodes;
   std::vector<ShardConfig> shards;  // Never empty: by default one embedded shard, "shard-1".
   std::vector<ProjectConfig> projects;

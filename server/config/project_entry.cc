@@ -151,11 +151,11 @@ absl::Status RefuseSharedRoot(const Section& entry, const ProjectConfig& project
 }  // namespace
 
 absl::StatusOr<ProjectConfig> ReadProject(const Section& entry, const Config& config) {
-  ProjectConfig project{.sweep = config.sweep};
+  ProjectConfig project{.sweep = config.sweep, .upkeep = config.upkeep};
   ProjectSpec& spec = project.spec;
   RETURN_IF_ERROR(
       entry.Read({{"root", Path{&spec.root}}}, {"name", "node", "fire_triggers", "search_tokenizer",
-                                                "sessions", "tables", "sweep", "feed"}));
+                                                "sessions", "tables", "sweep", "gc", "feed"}));
   ASSIGN_OR_RETURN(spec.name, entry.Name());
   RETURN_IF_ERROR(entry.Require("root", R"("app.db")"));
   ASSIGN_OR_RETURN(project.node, ReadNodeReference(entry, config));
@@ -169,6 +169,8 @@ absl::StatusOr<ProjectConfig> ReadProject(const Section& entry, const Config& co
   RETURN_IF_ERROR(sweep.Read(SettingsOf(project.sweep)));
   ASSIGN_OR_RETURN(const Section feed, entry.Child("feed"));
   RETURN_IF_ERROR(feed.Read(SettingsOf(spec.feed)));
+  ASSIGN_OR_RETURN(const Section gc, entry.Child("gc"));
+  RETURN_IF_ERROR(gc.Read(SettingsOf(project.upkeep.gc)));
   return project;
 }
 

@@ -130,7 +130,7 @@ absl::StatusOr<std::string> Section::Text(std::string_view key) const {
 absl::StatusOr<std::string> Section::Name() const {
   RETURN_IF_ERROR(Require("name", R"("main")"));
   ASSIGN_OR_RETURN(std::string name, Text("name"));
-  if (name.size() > kMaxNameLength || !std::ranges::all_of(name, IsNameCharacter)) {
+  if (!IsValidName(name)) {
     return Fail("name", fmt::format("`{}` cannot be `{}`", PathOf("name"), name),
                 fmt::format("use 1 to {} letters, digits, `_` or `-`", kMaxNameLength));
   }

@@ -65,6 +65,22 @@ std::vector<Setting> StorageSettings(StorageOptions& storage) {
   };
 }
 
+std::vector<Setting> PlacementSettings(PlacementOptions& placement) {
+  return {
+      {"shard_bytes", ByteSize{&placement.shard_bytes, kMiB, 256 * kTiB}},
+      {"min_free_disk_bytes", ByteSize{&placement.min_free_disk_bytes, 0, 256 * kTiB}},
+      {"filling_shards", Count{&placement.filling_shards, 1, 1000}},
+  };
+}
+
+std::vector<Setting> ScrubSettings(ScrubOptions& scrub) {
+  return {
+      {"automatic", Flag{&scrub.automatic}},
+      {"interval", Duration{&scrub.interval, kMillisecond, kYear}},
+      {"bytes_per_second", ByteSize{&scrub.bytes_per_second, kKiB, kTiB}},
+  };
+}
+
 struct ByteUnit {
   std::string_view suffix;
   int64_t bytes;
@@ -237,11 +253,28 @@ std::vector<Setting> SettingsOf(SweepOptions& sweep) {
   };
 }
 
+std::vector<Setting> SettingsOf(GcOptions& gc) {
+  return {
+      {"automatic", Flag{&gc.automatic}},
+      {"interval", Duration{&gc.interval, kMillisecond, kYear}},
+      {"grace", Duration{&gc.grace, kNoTime, kCentury}},
+      {"retention", Duration{&gc.retention, kNoTime, kCentury}},
+      {"recheck_interval", Duration{&gc.recheck_interval, kNoTime, kYear}},
+      {"batch_sessions", Count{&gc.batch_sessions, 1, 100'000}},
+      {"max_orphan_percent", Count{&gc.max_orphan_percent, 0, 100}},
+  };
+}
+
 std::vector<SettingGroup> SettingsOf(Config& config) {
   return {
-      {"", {{"data_dir", Path{&config.data_dir}}}}, {"service", ServiceSettings(config.service)},
-      {"sweep", SettingsOf(config.sweep)},          {"moves", MoveSettings(config.moves)},
+      {"", {{"data_dir", Path{&config.data_dir}}}},
+      {"service", ServiceSettings(config.service)},
+      {"sweep", SettingsOf(config.sweep)},
+      {"moves", MoveSettings(config.moves)},
       {"storage", StorageSettings(config.storage)},
+      {"gc", SettingsOf(config.upkeep.gc)},
+      {"scrub", ScrubSettings(config.upkeep.scrub)},
+      {"placement", PlacementSettings(config.upkeep.placement)},
   };
 }
 

@@ -60,6 +60,7 @@ struct SettingGroup {
 std::vector<SettingGroup> SettingsOf(Config& config);
 std::vector<Setting> SettingsOf(SweepOptions& sweep);
 std::vector<Setting> SettingsOf(FeedSpec& feed);
+std::vector<Setting> SettingsOf(GcOptions& gc);
 
 // Sets the field from `text`, with paths relative to `folder`. False, and the field is left as it
 // was, if `text` is malformed or out of range.

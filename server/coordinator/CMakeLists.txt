@@ -8,6 +8,7 @@ add_library(coldshard_coordinator
   mover.cc
   moves.cc
   paging.cc
+  placement.cc
   project.cc
   report.cc
   settle.cc

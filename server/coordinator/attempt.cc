@@ -122,7 +122,8 @@ void Attempt::Call(Side side, Store::Step step, const Progress& progress, OnOutc
     ASSIGN_OR_RETURN(batch.peer, project_.store(side == Side::kSource ? target : source));
     for (const Migration& each : group_) {
       batch.moves.push_back({each.lease(), each.plan.key, each.generation, each.source_copy,
-                             each.stats.hash, each.plan.finished_by_ms, each.plan.on_conflict});
+                             each.stats.hash, each.plan.finished_by_ms, each.plan.on_conflict,
+                             each.plan.discard});
     }
     return project_.Call(side == Side::kSource ? source : target, step, std::move(batch), progress);
   }();

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "server/coordinator/placement.h"
 #include "server/coordinator/tick_budget.h"
 #include "storage/journal/backlog.h"
 #include "storage/journal/projects.h"
@@ -80,7 +81,7 @@ absl::Status DryRun(Project& project, Job& job, bool until_drained) {
     return ReadProject(db, project.name());
   }));
   RETURN_IF_ERROR(RequireUnfrozen(project.name(), state));
-  RETURN_IF_ERROR(project.PickShard().status());
+  RETURN_IF_ERROR(FindShardWithRoom(project).status());
   if (until_drained && options.target_root_bytes == 0) {
     return ForecastAll(project, job);
   }

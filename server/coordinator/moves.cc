@@ -9,6 +9,7 @@
 #include "server/coordinator/fault.h"
 #include "server/coordinator/mover.h"
 #include "server/coordinator/paging.h"
+#include "server/coordinator/placement.h"
 #include "server/coordinator/settle.h"
 #include "server/log.h"
 
@@ -22,9 +23,11 @@ bool LostRace(const Setback& setback) {
   return setback.migration.id == MigrationId{} || Classify(setback.why) == Fault::kLeaseLost;
 }
 
-// There is no point in finishing an archive only to restore it.
+// There is no point in finishing an archive only to restore it, and a restore beats an expiry.
 void UnwindIfContrary(Migration& open, Direction wanted) {
-  if (wanted == Direction::kRestore && open.plan.direction != wanted && open.outcome.empty() &&
+  const bool restores =
+      open.plan.direction == Direction::kRestore && open.plan.discard != Discard::kExpire;
+  if (wanted == Direction::kRestore && !restores && open.outcome.empty() &&
       !IsPastPointOfNoReturn(open.state)) {
     open.outcome = kUnwound;
     open.error = "a restore was asked for";
@@ -77,7 +80,7 @@ absl::Status MoveOne(Project& project, Job& job, const SessionKey& key, Directio
     }
     if (!LostRace(*setback)) {
       return Annotate(setback->why,
-                      fmt::format("cannot {} session {}", NameOf(direction), key.ToString()));
+                      fmt::format("cannot {} session {}", NameOf(*plan), key.ToString()));
     }
   }
 }
@@ -116,7 +119,7 @@ absl::Status Archive(Project& project, Job& job, const SessionKey& key, bool for
         if (!candidate.blocked.ok()) {
           return Annotate(candidate.blocked, "cannot archive session " + key.ToString());
         }
-        ASSIGN_OR_RETURN(plan.target_shard, project.PickShard());
+        ASSIGN_OR_RETURN(plan.target_shard, PickShard(project));
         return plan;
       });
 }
@@ -150,9 +153,19 @@ absl::Status Rehome(Project& project, Job& job, const SessionKey& key, const std
         if (location->shard == shard) {
           return std::nullopt;
         }
-        RETURN_IF_ERROR(project.Describe(shard).status());
+        RETURN_IF_ERROR(MeasureOpenShard(project, shard).status());
         return MovePlan{.key = key, .direction = Direction::kRehome, .target_shard = shard};
       });
+}
+
+absl::Status DiscardToErase(Project& project, Job& job, const SessionKey& key) {
+  const MovePlan plan{.key = key,
+                      .direction = Direction::kRestore,
+                      .renews_grace = false,
+                      .discard = Discard::kErase};
+  return MoveOne(project, job, key, plan.direction, [&](const std::optional<Location>& location) {
+    return location ? std::optional(plan) : std::nullopt;
+  });
 }
 
 absl::Status RestoreAll(Project& project, Job& job, ConflictPolicy on_conflict) {

@@ -14,6 +14,9 @@ absl::Status Archive(Project& project, Job& job, const SessionKey& key, bool for
 absl::Status Restore(Project& project, Job& job, const SessionKey& key, ConflictPolicy on_conflict);
 absl::Status Rehome(Project& project, Job& job, const SessionKey& key, const std::string& shard);
 
+// Ends the session's life in the archive without reading its copy, which is left superseded.
+absl::Status DiscardToErase(Project& project, Job& job, const SessionKey& key);
+
 // A session that cannot be restored is reported to `job` as failed, and the rest go on.
 absl::Status RestoreAll(Project& project, Job& job, ConflictPolicy on_conflict);
 

@@ -1,4 +1,4 @@
-// The limits under which the coordinator works: the config's [sweep] and [moves] sections.
+// The limits under which the coordinator works: a struct for each section of the config.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +41,45 @@ struct MoveOptions {
   absl::Duration breaker_probe = absl::Minutes(5);
   // How long the journal keeps purged and abandoned migrations.
   absl::Duration history = absl::Hours(30 * 24);
+};
+
+struct PlacementOptions {
+  // A shard with this many live bytes is full, and takes no new session.
+  int64_t shard_bytes = int64_t{64} << 30;
+  // Nor does one whose disk has less than this left.
+  int64_t min_free_disk_bytes = int64_t{64} << 20;
+  // New sessions are spread over this many shards, until one of those is full.
+  int64_t filling_shards = 4;
+  // Whether a new shard is opened when all are full. So it is where the config lists none.
+  bool opens_shards = false;
+};
+
+struct GcOptions {
+  // Whether `serve` collects by itself, and how long it rests between runs.
+  bool automatic = true;
+  absl::Duration interval = absl::Minutes(10);
+  // How long garbage is kept. It is also the age of the oldest root backup that can be put back.
+  absl::Duration grace = absl::Hours(7 * 24);
+  // A session expires this long after it was archived. 0 means never.
+  absl::Duration retention;
+  // At most one recheck of the archived sessions starts in this time.
+  absl::Duration recheck_interval = absl::Hours(24);
+  int64_t batch_sessions = 4096;
+  // A batch in which more than this share has newly lost its anchor unseen stops the run.
+  int64_t max_orphan_percent = 50;
+};
+
+struct ScrubOptions {
+  // Whether `serve` scrubs by itself. It starts at most one cycle in `interval`.
+  bool automatic = true;
+  absl::Duration interval = absl::Hours(7 * 24);
+  int64_t bytes_per_second = int64_t{16} << 20;  // Before compression.
+};
+
+struct UpkeepOptions {
+  GcOptions gc;
+  ScrubOptions scrub;
+  PlacementOptions placement;
 };
 
 }  // namespace coldshard

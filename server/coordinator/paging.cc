@@ -19,6 +19,15 @@ absl::Status ForEachOpenMigration(Project& project,
   }
 }
 
+absl::Status ResumeOpenMigrations(Project& project, Mover& mover,
+                                  absl::FunctionRef<bool(const Migration&)> test) {
+  RETURN_IF_ERROR(ForEachOpenMigration(project, [&](std::vector<Migration>& page) {
+    std::erase_if(page, [&](const Migration& open) { return !test(open); });
+    return mover.Resume(std::move(page));
+  }));
+  return mover.Finish(/*retry=*/true);
+}
+
 absl::Status ForEachLocation(Project& project,
                              absl::FunctionRef<absl::Status(std::vector<Location>&)> visit) {
   const SweepOptions& options = project.sweep_options();

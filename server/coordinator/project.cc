@@ -5,23 +5,52 @@
 #include <utility>
 
 #include "base/text.h"
-#include "server/log.h"
 #include "storage/journal/locations.h"
 #include "storage/journal/projects.h"
+#include "storage/journal/shards.h"
 
 namespace coldshard {
 
 Project::Project(Context& context, const SweepOptions& sweep_options, std::shared_ptr<Root> root,
-                 Shards shards)
+                 Shards shards, const UpkeepOptions& upkeep_options, ConnectShard connect)
     : context_(context),
       sweep_options_(sweep_options),
       root_(std::move(root)),
+      upkeep_options_(upkeep_options),
+      connect_(std::move(connect)),
+      connected_(shards),
       shards_(std::move(shards)) {}
+
+Project::Shards Project::shards() const {
+  const absl::MutexLock lock(&shards_mutex_);
+  return shards_;
+}
+
+absl::Status Project::LoadShards() {
+  const absl::MutexLock lock(&shards_mutex_);
+  ASSIGN_OR_RETURN(const ShardRecords records,
+                   journal().Get([&](Database& db) { return ReadShards(db, name()); }));
+  for (const auto& [shard, record] : records) {
+    if (record.state == ShardState::kRemoved) {
+      shards_.erase(shard);
+      continue;
+    }
+    if (record.node && !connected_.contains(shard)) {
+      ASSIGN_OR_RETURN(std::shared_ptr<Store> added, connect_(shard, *record.node));
+      connected_[shard] = std::move(added);
+    }
+    if (const auto found = connected_.find(shard); found != connected_.end()) {
+      shards_.insert(*found);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Store*> Project::store(const std::string& shard) const {
   if (shard.empty()) {
     return root_.get();
   }
+  const absl::MutexLock lock(&shards_mutex_);
   const auto found = shards_.find(shard);
   if (found == shards_.end()) {
     return Error(Reason::kStoreMissing, fmt::format("the config has no shard {}", Printable(shard)),
@@ -107,25 +136,6 @@ absl::StatusOr<BatchResult> Project::Call(const std::string& shard, Store::Step 
         Durability::kRedoable));
   }
   return result;
-}
-
-absl::StatusOr<std::string> Project::PickShard() {
-  std::optional<std::pair<int64_t, std::string>> smallest;
-  absl::Status failure;
-  for (const auto& [shard, store] : shards_) {
-    const absl::StatusOr<StoreInfo> info = Describe(shard);
-    if (!info.ok()) {
-      Log(LogLevel::kError, "shard_unavailable",
-          {{"project", name()}, {"shard", shard}, {"error", MessageOf(info.status())}});
-      failure.Update(info.status());
-    } else if (!smallest || info->space.live_bytes < smallest->first) {
-      smallest.emplace(info->space.live_bytes, shard);
-    }
-  }
-  if (!smallest) {
-    return failure;
-  }
-  return smallest->second;
 }
 
 absl::StatusOr<SessionKey> Project::Resolve(const SessionKey& key) {

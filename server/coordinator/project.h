@@ -1,6 +1,7 @@
 // One project, as the coordinator sees it: its stores, and their ties to the journal.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,17 +20,28 @@ class Project {
  public:
   using Shards = std::map<std::string, std::shared_ptr<Store>>;
 
+  // Reaches a shard that the config does not list. BAD_REQUEST for a bad name or an unknown node.
+  using ConnectShard = std::function<absl::StatusOr<std::shared_ptr<Store>>(
+      const std::string& shard, const std::string& node)>;
+
+  // `shards` are those of the config.
   Project(Context& context, const SweepOptions& sweep_options, std::shared_ptr<Root> root,
-          Shards shards);
+          Shards shards, const UpkeepOptions& upkeep_options, ConnectShard connect = nullptr);
 
   Context& context() const { return context_; }
   JournalDb& journal() const { return context_.journal; }
   const std::string& name() const { return root_->name().project; }
   const SweepOptions& sweep_options() const { return sweep_options_; }
+  const UpkeepOptions& upkeep_options() const { return upkeep_options_; }
   Root& root() const { return *root_; }
-  const Shards& shards() const { return shards_; }
 
-  // STORE_MISSING for a shard that the config does not have.
+  // As they are now: shards come and go.
+  Shards shards() const;
+
+  // Makes shards() agree with the journal, which remembers those that were added or removed.
+  absl::Status LoadShards();
+
+  // STORE_MISSING for a shard that the project does not have. Valid for the project's life.
   absl::StatusOr<Store*> store(const std::string& shard) const;
 
   absl::StatusOr<Binding> binding(const std::string& shard = "") const;
@@ -48,9 +60,6 @@ class Project {
   absl::StatusOr<BatchResult> Call(const std::string& shard, Store::Step step, Batch batch,
                                    const Progress& progress);
 
-  // The smallest shard that answers. If none does, why the first does not.
-  absl::StatusOr<std::string> PickShard();
-
   absl::StatusOr<SessionKey> Resolve(const SessionKey& key);
   absl::StatusOr<std::optional<Location>> Locate(const SessionKey& stored_key) const;
 
@@ -65,7 +74,11 @@ class Project {
   Context& context_;
   const SweepOptions sweep_options_;
   const std::shared_ptr<Root> root_;
-  const Shards shards_;
+  const UpkeepOptions upkeep_options_;
+  const ConnectShard connect_;
+  mutable absl::Mutex shards_mutex_;
+  Shards connected_ ABSL_GUARDED_BY(shards_mutex_);  // Also those that have been removed.
+  Shards shards_ ABSL_GUARDED_BY(shards_mutex_);
   absl::Mutex claim_mutex_;
   absl::Mutex sweep_mutex_;
   std::shared_ptr<RootFeed> feed_;

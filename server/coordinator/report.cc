@@ -3,6 +3,7 @@
 #include "server/coordinator/sweeper.h"
 #include "storage/journal/locations.h"
 #include "storage/journal/projects.h"
+#include "storage/journal/shards.h"
 
 namespace coldshard {
 
@@ -22,6 +23,11 @@ absl::StatusOr<ProjectReport> ReportOn(Project& project) {
       report.archived.sessions += totals.sessions;
       report.archived.stats += totals.stats;
     }
+    for (auto& each : report.shards) {
+      ASSIGN_OR_RETURN(const ShardState shard_state, ReadShardState(db, name, each.first));
+      each.second.draining = shard_state == ShardState::kDraining;
+    }
+    ASSIGN_OR_RETURN(report.upkeep, ReadUpkeep(db, name));
     ASSIGN_OR_RETURN(report.backlog, ReadBacklog(db, name));
     ASSIGN_OR_RETURN(report.flow, ReadFlow(db, name, project.journal().NowMs()));
     ASSIGN_OR_RETURN(const ProjectState state, ReadProject(db, name));
@@ -31,6 +37,9 @@ absl::StatusOr<ProjectReport> ReportOn(Project& project) {
   }));
   for (auto& [shard, shard_report] : report.shards) {
     shard_report.info = project.Describe(shard);
+    shard_report.full =
+        shard_report.info.ok() &&
+        shard_report.info->space.live_bytes >= project.upkeep_options().placement.shard_bytes;
   }
   if (absl::StatusOr<FeedReport> feed = ReportOnFeed(project); feed.ok()) {
     report.feed = *std::move(feed);

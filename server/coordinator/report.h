@@ -7,12 +7,15 @@
 #include "server/coordinator/feed.h"
 #include "server/coordinator/project.h"
 #include "storage/journal/backlog.h"
+#include "storage/journal/upkeep.h"
 
 namespace coldshard {
 
 struct ShardReport {
   absl::StatusOr<StoreInfo> info = StoreInfo{};
   ShardTotals totals;
+  bool draining = false;
+  bool full = false;
 };
 
 struct ProjectReport {
@@ -25,6 +28,7 @@ struct ProjectReport {
   std::optional<std::string> frozen_reason;
   bool breaker_open = false;
   std::optional<FeedReport> feed;  // If it is on, and the root answers.
+  UpkeepReport upkeep;
 };
 
 // Fails only if the journal does.

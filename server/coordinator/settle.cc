@@ -27,7 +27,7 @@ void Conclude(Context& context, const Migration& migration, const absl::Status& 
   Log(level, "migration",
       {{"project", migration.project},
        {"id", Raw(migration.id)},
-       {"direction", NameOf(migration.plan.direction)},
+       {"direction", NameOf(migration.plan)},
        {"state", NameOf(migration.state)},
        {"rows", migration.stats.rows},
        {"reason", ReasonName(status)},

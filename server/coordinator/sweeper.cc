@@ -10,6 +10,7 @@
 #include "server/coordinator/feed.h"
 #include "server/coordinator/forecast.h"
 #include "server/coordinator/paging.h"
+#include "server/coordinator/placement.h"
 #include "storage/journal/backlog.h"
 #include "storage/journal/projects.h"
 
@@ -248,7 +249,7 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
     if (const std::string_view limit = spent.LimitOn(candidates[0].rows); !limit.empty()) {
       return std::string(limit);
     }
-    ASSIGN_OR_RETURN(const std::string shard, project_.PickShard());
+    ASSIGN_OR_RETURN(const std::string shard, PickShard(project_));
     std::vector<MovePlan> plans;
     TickBudget planned = spent;
     for (const Candidate& candidate : candidates) {

@@ -10,7 +10,9 @@ namespace coldshard {
 void ToProto(const Migration& migration, v1::Migration& out) {
   out.set_id(Raw(migration.id));
   ToProto(migration.plan.key, *out.mutable_key());
-  out.set_direction(static_cast<v1::Direction>(migration.plan.direction));
+  out.set_direction(migration.plan.discard == Discard::kNo
+                        ? static_cast<v1::Direction>(migration.plan.direction)
+                        : v1::DIRECTION_DISCARD);
   out.set_state(static_cast<v1::MigrationState>(migration.state));
   out.set_source_shard(migration.source_shard);
   out.set_target_shard(migration.plan.target_shard);
@@ -41,6 +43,37 @@ void ToProto(const FeedReport& report, v1::FeedStatus& out) {
   }
 }
 
+void ToProto(const std::string& name, const ShardReport& shard, v1::ShardStatus& out) {
+  out.set_name(name);
+  out.set_sessions(shard.totals.sessions);
+  if (shard.info.ok()) {
+    ToProto(shard.info->space, *out.mutable_space());
+  } else {
+    ToProto(shard.info.status(), *out.mutable_failure());
+  }
+  out.set_stored_bytes(shard.totals.stats.stored_bytes);
+  out.set_draining(shard.draining);
+  out.set_full(shard.full);
+}
+
+void ToProto(const UpkeepReport& report, v1::UpkeepStatus& out) {
+  const Collection& collection = report.collection;
+  out.set_collected_at_ms(collection.ran_at_ms);
+  out.set_collection_failure(AsProtoString(collection.failure));
+  out.set_waiting_copies(collection.waiting_copies);
+  out.set_waiting_bytes(collection.waiting_bytes);
+  out.set_kept_copies(collection.kept_copies);
+  out.set_collected_copies(collection.collected_copies);
+  out.set_collected_bytes(collection.collected_bytes);
+  out.set_orphans(report.orphans);
+  out.set_scrub_started_at_ms(report.scrub.started_at_ms);
+  out.set_scrub_under_way(report.scrub.after != Generation{});
+  out.set_damaged_sessions(report.damaged_sessions);
+  for (const SessionKey& key : report.some_damaged) {
+    ToProto(key, *out.add_damaged()->mutable_key());
+  }
+}
+
 void ToProto(const ProjectReport& report, v1::GetStatusResponse& out) {
   if (report.feed) {
     ToProto(*report.feed, *out.mutable_feed());
@@ -52,14 +85,7 @@ void ToProto(const ProjectReport& report, v1::GetStatusResponse& out) {
     ToProto(report.root.status(), *out.mutable_root_failure());
   }
   for (const auto& [name, shard] : report.shards) {
-    v1::ShardStatus& status = *out.add_shards();
-    status.set_name(name);
-    status.set_sessions(shard.totals.sessions);
-    if (shard.info.ok()) {
-      ToProto(shard.info->space, *status.mutable_space());
-    } else {
-      ToProto(shard.info.status(), *status.mutable_failure());
-    }
+    ToProto(name, shard, *out.add_shards());
   }
   out.set_archived_sessions(report.archived.sessions);
   out.set_archived_rows(report.archived.stats.rows);
@@ -75,6 +101,7 @@ void ToProto(const ProjectReport& report, v1::GetStatusResponse& out) {
   out.set_frozen(report.frozen_reason.has_value());
   out.set_frozen_reason(report.frozen_reason.value_or(""));
   out.set_breaker_open(report.breaker_open);
+  ToProto(report.upkeep, *out.mutable_upkeep());
 }
 
 void ToProto(const Tally& tally, v1::Progress& out) {

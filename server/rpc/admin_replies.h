@@ -8,6 +8,8 @@
 namespace coldshard {
 
 void ToProto(const Migration& migration, v1::Migration& out);
+void ToProto(const std::string& name, const ShardReport& shard, v1::ShardStatus& out);
+void ToProto(const UpkeepReport& report, v1::UpkeepStatus& out);
 void ToProto(const ProjectReport& report, v1::GetStatusResponse& out);
 void ToProto(const FeedReport& report, v1::FeedStatus& out);
 void ToProto(const Tally& tally, v1::Progress& out);

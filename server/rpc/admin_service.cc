@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "absl/time/clock.h"
 #include "coldshard/v1/admin.grpc.pb.h"
 #include "server/coordinator/forecast.h"
 #include "server/coordinator/moves.h"
@@ -12,6 +11,7 @@
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/index_status.h"
+#include "server/rpc/jobs.h"
 #include "server/rpc/projects.h"
 #include "server/rpc/services.h"
 #include "storage/codec/token.h"
@@ -233,10 +233,6 @@ class AdminService final : public v1::AdminService::Service {
  private:
   using JobBody = absl::FunctionRef<absl::Status(Project&, Job&)>;
 
-  static Job::Listener ListenTo(grpc::ServerContext* context) {
-    return {.cancelled = [context] { return context->IsCancelled(); }};
-  }
-
   grpc::Status OnProject(grpc::ServerContext* context, const std::string& name,
                          absl::FunctionRef<absl::Status(Project&)> body) {
     return Handle(context, [&] {
@@ -248,35 +244,8 @@ class AdminService final : public v1::AdminService::Service {
   template <typename Response>
   grpc::Status RunJob(grpc::ServerContext* context, const std::string& project,
                       grpc::ServerWriter<Response>* writer, JobBody body) {
-    return StreamJob(context, project, body, [&](const v1::Update& update) {
-      Response response;
-      *response.mutable_update() = update;
-      writer->Write(response);  // If the caller has gone, the job finds out by itself.
-    });
-  }
-
-  grpc::Status StreamJob(grpc::ServerContext* context, const std::string& name, JobBody body,
-                         absl::FunctionRef<void(const v1::Update&)> send) {
-    const absl::Time start = absl::Now();
-    Job::Listener listener = ListenTo(context);
-    listener.on_progress = [&](const Tally& tally) {
-      v1::Update update;
-      ToProto(tally, *update.mutable_progress());
-      send(update);
-    };
-    listener.on_session = [&](const SessionKey& key, int64_t rows, const absl::Status& status) {
-      v1::Update update;
-      ToProto(key, rows, status, *update.mutable_session());
-      send(update);
-    };
-    return OnProject(context, name, [&](Project& project) {
-      Job job(listener);
-      RETURN_IF_ERROR(body(project, job));
-      v1::Update update;
-      ToProto(job.tally(), *update.mutable_summary());
-      update.mutable_summary()->set_elapsed_ms(absl::ToInt64Milliseconds(absl::Now() - start));
-      send(update);
-      return absl::OkStatus();
+    return OnProject(context, project, [&](Project& found) {
+      return StreamJob(context, writer, [&](Job& job, Response&) { return body(found, job); });
     });
   }
 

@@ -123,6 +123,7 @@ void ToProto(const Move& move, v1::StoreMove& out) {
     out.set_finished_by_ms(*move.finished_by_ms);
   }
   out.set_on_conflict(static_cast<v1::ConflictPolicy>(move.on_conflict));
+  out.set_discard(static_cast<int32_t>(move.discard));
 }
 
 Move FromProto(const v1::StoreMove& move) {
@@ -132,7 +133,8 @@ Move FromProto(const v1::StoreMove& move) {
           CopyId{move.source_copy()},
           move.hash(),
           move.has_finished_by_ms() ? std::optional(move.finished_by_ms()) : std::nullopt,
-          FromProto(move.on_conflict()).value_or(ConflictPolicy::kRefuse)};
+          FromProto(move.on_conflict()).value_or(ConflictPolicy::kRefuse),
+          static_cast<Discard>(move.discard())};
 }
 
 void ToProto(const BatchResult& result, v1::StepReply& out) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/log.h"
 #include "server/rpc/calls.h"
+#include "server/rpc/remote_upkeep.h"
 #include "server/rpc/root_feed_calls.h"
 #include "storage/journal/projects.h"
 #include "storage/sql/quote.h"
@@ -50,15 +51,30 @@ absl::StatusOr<std::unique_ptr<Projects>> Projects::Load(Context& context, Topol
 absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& definition) {
   ASSIGN_OR_RETURN(const StoreEndpoint root, topology_.Endpoint(definition, ""));
   ASSIGN_OR_RETURN(Project::Shards shards, topology_.ConnectShards(definition));
-  const auto project = std::make_shared<Project>(context_, definition.config.sweep,
-                                                 MakeRemoteStore(root), std::move(shards));
+  const auto connect = [this, definition](
+                           const std::string& shard,
+                           const std::string& node) -> absl::StatusOr<std::shared_ptr<Store>> {
+    RETURN_IF_ERROR(topology_.LearnShard(definition.config.spec.name, shard, node));
+    ASSIGN_OR_RETURN(StoreEndpoint endpoint, topology_.Endpoint(definition, shard));
+    return MakeRemoteStore(std::move(endpoint));
+  };
+  const auto project =
+      std::make_shared<Project>(context_, definition.config.sweep, MakeRemoteStore(root),
+                                std::move(shards), definition.config.upkeep, connect);
+  RETURN_IF_ERROR(project->LoadShards());
   if (definition.config.spec.feed.enabled) {
     project->set_feed(MakeRemoteFeed(root));
   }
   const auto endpoint = [this, definition](const std::string& shard) {
     return topology_.Endpoint(definition, shard);
   };
-  return Entry{{project, root, endpoint}, definition.config.spec.root};
+  const Estate estate{
+      project, MakeRemoteRootUpkeep(root),
+      [endpoint](const std::string& shard) -> absl::StatusOr<std::shared_ptr<ShardUpkeep>> {
+        ASSIGN_OR_RETURN(StoreEndpoint found, endpoint(shard));
+        return MakeRemoteShardUpkeep(std::move(found));
+      }};
+  return Entry{{project, root, endpoint, estate}, definition.config.spec.root};
 }
 
 void Projects::Insert(Entry entry) {
@@ -66,6 +82,9 @@ void Projects::Insert(Entry entry) {
   const absl::MutexLock lock(&mutex_);
   if (sweeping_ && project->sweep_options().automatic) {
     entry.sweep = std::make_shared<BackgroundSweep>(project);
+  }
+  if (sweeping_) {
+    entry.upkeep = std::make_shared<BackgroundUpkeep>(entry.served.estate);
   }
   entries_[project->name()] = std::move(entry);
 }
@@ -83,12 +102,13 @@ void Projects::StartSweeping() {
 }
 
 void Projects::StopSweeping() {
-  std::vector<std::shared_ptr<BackgroundSweep>> sweeps;  // Stopped once the lock is released.
+  std::vector<std::shared_ptr<void>> running;  // Stopped once the lock is released.
   const absl::MutexLock lock(&mutex_);
   sweeping_ = false;
   stopping_ = true;
   for (auto& [name, entry] : entries_) {
-    sweeps.push_back(std::move(entry.sweep));
+    running.push_back(std::move(entry.sweep));
+    running.push_back(std::move(entry.upkeep));
   }
 }
 

@@ -13,6 +13,7 @@
 #include "server/coordinator/background_sweep.h"
 #include "server/coordinator/project.h"
 #include "server/rpc/topology.h"
+#include "server/upkeep/background_upkeep.h"
 
 namespace coldshard {
 
@@ -21,6 +22,7 @@ struct ServedProject {
   StoreEndpoint root;  // For the session calls, which the root answers.
   // Where any of its stores is. The empty name is the root.
   std::function<absl::StatusOr<StoreEndpoint>(const std::string& shard)> endpoint;
+  Estate estate;
 };
 
 // Thread-safe.
@@ -30,8 +32,9 @@ class Projects {
   static absl::StatusOr<std::unique_ptr<Projects>> Load(Context& context, Topology& topology);
 
   Context& context() const { return context_; }
+  Topology& topology() const { return topology_; }
 
-  // From now on, each project that is set to is swept in the background.
+  // From now on, each project that is set to is swept and kept up in the background.
   void StartSweeping();
   void StopSweeping();
   // True from StopSweeping on: a call that has no end of its own should end.
@@ -51,6 +54,7 @@ class Projects {
     ServedProject served;
     std::filesystem::path root;
     std::shared_ptr<BackgroundSweep> sweep;
+    std::shared_ptr<BackgroundUpkeep> upkeep;
   };
 
   Projects(Context& context, Topology& topology) : context_(context), topology_(topology) {}

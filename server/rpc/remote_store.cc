@@ -202,6 +202,9 @@ void StoreEndpoint::Address(const Binding& binding, v1::StoreRef& out) const {
   out.set_project(name.project);
   out.set_shard(name.shard);
   out.set_definition(definition);
+  for (const auto& [shard, node] : added_shards->nodes()) {
+    (*out.mutable_added_shards())[shard] = node;
+  }
   ToProto(binding, out);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "coldshard/v1/storage.grpc.pb.h"
+#include "server/rpc/added_shards.h"
 #include "storage/root.h"
 
 namespace coldshard {
@@ -15,6 +16,7 @@ struct StoreEndpoint {
   StoreName name;
   std::string definition;
   std::shared_ptr<grpc::Channel> channel;  // For the node's other services.
+  std::shared_ptr<const AddedShards> added_shards;
 
   void Address(const Binding& binding, v1::StoreRef& out) const;
 };

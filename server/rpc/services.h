@@ -16,5 +16,7 @@ std::unique_ptr<grpc::Service> MakeStorageService(StorageNode& node);
 std::unique_ptr<grpc::Service> MakeFeedService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeAdminService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeSessionService(Projects& projects);
+std::unique_ptr<grpc::Service> MakeStoreUpkeepService(StorageNode& node);
+std::unique_ptr<grpc::Service> MakeUpkeepService(Projects& projects);
 
 }  // namespace coldshard

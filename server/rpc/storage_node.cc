@@ -11,8 +11,7 @@
 
 namespace coldshard {
 
-LocalRoot::LocalRoot(std::shared_ptr<RootFile> root_file,
-                     std::vector<std::shared_ptr<Store>> shards)
+LocalRoot::LocalRoot(std::shared_ptr<RootFile> root_file, ArchiveReader::ListShards shards)
     : file(std::move(root_file)),
       store(MakeRootStore(file)),
       archive(std::move(shards)),
@@ -35,16 +34,18 @@ std::filesystem::path StorageNode::NewScratchPath() const { return scratch_ / Ra
 
 absl::StatusOr<StorageNode::OpenProject*> StorageNode::FindProject(const v1::StoreRef& store) {
   const auto found = projects_.find(store.project());
-  if (found != projects_.end() && found->second.definition.text == store.definition()) {
-    return &found->second;
+  if (found == projects_.end() || found->second.definition.text != store.definition()) {
+    ASSIGN_OR_RETURN(ProjectDefinition definition,
+                     topology_.FindProject(store.project(), store.definition()));
+    OpenProject& project = projects_[store.project()];
+    project.definition = std::move(definition);
+    project.root.reset();
+    project.shards.clear();
   }
-  ASSIGN_OR_RETURN(ProjectDefinition definition,
-                   topology_.FindProject(store.project(), store.definition()));
-  OpenProject& project = projects_[store.project()];
-  project.definition = std::move(definition);
-  project.root.reset();
-  project.shards.clear();
-  return &project;
+  for (const auto& added : store.added_shards()) {
+    RETURN_IF_ERROR(topology_.LearnShard(store.project(), added.first, added.second));
+  }
+  return &projects_[store.project()];
 }
 
 absl::Status StorageNode::RequireHere(const OpenProject& project, const std::string& shard) const {
@@ -67,11 +68,17 @@ absl::StatusOr<std::shared_ptr<LocalRoot>> StorageNode::FindRoot(const v1::Store
   if (project->root == nullptr) {
     RETURN_IF_ERROR(RequireHere(*project, ""));
     RETURN_IF_ERROR(CheckTokenizer(project->definition.config.spec));
-    ASSIGN_OR_RETURN(const auto by_name, topology_.ConnectShards(project->definition));
-    std::vector<std::shared_ptr<Store>> shards;
-    for (const auto& [name, shard] : by_name) {
-      shards.push_back(shard);
-    }
+    ArchiveReader::ListShards shards =
+        [this, definition =
+                   project->definition]() -> absl::StatusOr<std::vector<std::shared_ptr<Store>>> {
+      ASSIGN_OR_RETURN(const auto by_name, topology_.ConnectShards(definition));
+      std::vector<std::shared_ptr<Store>> all;
+      all.reserve(by_name.size());
+      for (const auto& [name, shard] : by_name) {
+        all.push_back(shard);
+      }
+      return all;
+    };
     project->root = std::make_shared<LocalRoot>(
         std::make_shared<RootFile>(project->definition.config.spec, topology_.config().storage),
         std::move(shards));
@@ -94,7 +101,7 @@ absl::StatusOr<std::shared_ptr<LocalShard>> StorageNode::FindShard(const v1::Sto
   }
   const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(OpenProject* const project, FindProject(store));
-  // Both names are now known to be the config's own, and so safe in a path.
+  // Both names have now been validated, and so are safe in a path.
   RETURN_IF_ERROR(RequireHere(*project, store.shard()));
   std::shared_ptr<LocalShard>& shard = project->shards[store.shard()];
   if (shard == nullptr) {

@@ -18,7 +18,7 @@
 namespace coldshard {
 
 struct LocalRoot {
-  LocalRoot(std::shared_ptr<RootFile> root_file, std::vector<std::shared_ptr<Store>> shards);
+  LocalRoot(std::shared_ptr<RootFile> root_file, ArchiveReader::ListShards shards);
 
   std::shared_ptr<RootFile> file;
   std::unique_ptr<Root> store;

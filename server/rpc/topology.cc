@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "client/wire.h"
+#include "server/config/names.h"
 
 namespace coldshard {
 
@@ -58,23 +59,59 @@ absl::StatusOr<ProjectDefinition> Topology::FindProject(const std::string& name,
   return found;
 }
 
+std::shared_ptr<AddedShards> Topology::AddedTo(const std::string& project) {
+  const absl::MutexLock lock(&mutex_);
+  std::shared_ptr<AddedShards>& added = added_[project];
+  if (added == nullptr) {
+    added = std::make_shared<AddedShards>();
+  }
+  return added;
+}
+
+absl::Status Topology::CheckShard(const std::string& shard, const std::string& node) const {
+  if (!IsValidName(shard)) {
+    return Error(Reason::kBadRequest,
+                 fmt::format("a shard cannot be named `{}`", Printable(shard.substr(0, 200))),
+                 fmt::format("use 1 to {} letters, digits, `_` or `-`", kMaxNameLength));
+  }
+  if (!addresses_.contains(node)) {
+    return Error(Reason::kBadRequest,
+                 fmt::format("the config has no node {} for shard {}",
+                             Printable(node.substr(0, 200)), shard),
+                 "list it under [[nodes]], in every node's config");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Topology::LearnShard(const std::string& project, const std::string& shard,
+                                  const std::string& node) {
+  RETURN_IF_ERROR(CheckShard(shard, node));
+  AddedTo(project)->Add(shard, node);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::string> Topology::NodeOf(const ProjectConfig& project,
-                                             const std::string& shard) const {
+                                             const std::string& shard) {
   if (shard.empty()) {
     return project.node;
   }
   const auto found = std::ranges::find(config_.shards, shard, &ShardConfig::name);
-  if (found == config_.shards.end()) {
+  if (found != config_.shards.end()) {
+    return found->node;
+  }
+  const std::map<std::string, std::string> added = AddedTo(project.spec.name)->nodes();
+  if (!added.contains(shard)) {
     return Error(Reason::kStoreMissing,
                  fmt::format("this node's config has no shard {}", Printable(shard)),
                  "give every node the same [[shards]]");
   }
-  return found->node;
+  return added.at(shard);
 }
 
 absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& project,
                                                  const std::string& shard) {
   ASSIGN_OR_RETURN(const std::string node, NodeOf(project.config, shard));
+  const std::shared_ptr<AddedShards> added = AddedTo(project.config.spec.name);
   const absl::MutexLock lock(&mutex_);
   std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
   if (stub == nullptr) {
@@ -82,15 +119,22 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
         addresses_.at(node), grpc::InsecureChannelCredentials(), ChannelSettings());
     stub = v1::StorageService::NewStub(channels_[node]);
   }
-  return StoreEndpoint{stub, {project.config.spec.name, shard}, project.text, channels_[node]};
+  return StoreEndpoint{
+      stub, {project.config.spec.name, shard}, project.text, channels_[node], added};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(
     const ProjectDefinition& project) {
   std::map<std::string, std::shared_ptr<Store>> shards;
   for (const ShardConfig& shard : config_.shards) {
-    ASSIGN_OR_RETURN(StoreEndpoint endpoint, Endpoint(project, shard.name));
-    shards[shard.name] = MakeRemoteStore(std::move(endpoint));
+    shards[shard.name] = nullptr;
+  }
+  for (const auto& [name, node] : AddedTo(project.config.spec.name)->nodes()) {
+    shards[name] = nullptr;
+  }
+  for (auto& [name, shard] : shards) {
+    ASSIGN_OR_RETURN(StoreEndpoint endpoint, Endpoint(project, name));
+    shard = MakeRemoteStore(std::move(endpoint));
   }
   return shards;
 }

@@ -36,21 +36,31 @@ class Topology {
   absl::StatusOr<ProjectDefinition> FindProject(const std::string& name,
                                                 const std::string& text) const;
 
-  // An empty shard is the root. STORE_MISSING for a shard that the config does not have.
-  absl::StatusOr<std::string> NodeOf(const ProjectConfig& project, const std::string& shard) const;
+  // BAD_REQUEST unless `shard` is safe in a path, and `node` is empty or one of the config's.
+  absl::Status CheckShard(const std::string& shard, const std::string& node) const;
+
+  // CheckShard, and makes the shard known as one of the project's.
+  absl::Status LearnShard(const std::string& project, const std::string& shard,
+                          const std::string& node);
+
+  // An empty shard is the root. STORE_MISSING for a shard that is neither listed nor learnt.
+  absl::StatusOr<std::string> NodeOf(const ProjectConfig& project, const std::string& shard);
   absl::StatusOr<StoreEndpoint> Endpoint(const ProjectDefinition& project,
                                          const std::string& shard);
 
-  // The project's shards, by name.
+  // The project's shards, listed and learnt, by name.
   absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> ConnectShards(
       const ProjectDefinition& project);
 
  private:
+  std::shared_ptr<AddedShards> AddedTo(const std::string& project);
+
   const Config config_;
   std::map<std::string, std::string> addresses_;
   absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<AddedShards>> added_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The settings of every channel that coldshard opens.

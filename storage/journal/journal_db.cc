@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "storage/secure_delete.h"
 
 namespace coldshard {
 namespace {
@@ -36,6 +37,11 @@ CREATE TABLE stores(
   bytes INTEGER NOT NULL DEFAULT 0,
   stored_bytes INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (project, shard)) WITHOUT ROWID;
+CREATE TABLE shards(
+  project TEXT, name TEXT,
+  node TEXT,
+  state INTEGER NOT NULL,
+  PRIMARY KEY (project, name)) WITHOUT ROWID;
 CREATE TABLE migrations(
   id INTEGER PRIMARY KEY,
   project TEXT NOT NULL,
@@ -45,6 +51,7 @@ CREATE TABLE migrations(
   finished_by_ms INTEGER,
   on_conflict INTEGER NOT NULL,
   renews_grace INTEGER NOT NULL,
+  discard INTEGER NOT NULL,
   source_shard TEXT NOT NULL,
   source_copy INTEGER NOT NULL,
   generation INTEGER NOT NULL,
@@ -73,6 +80,30 @@ CREATE TABLE locations(
   stored_bytes INTEGER NOT NULL,
   archived_at_ms INTEGER NOT NULL,
   PRIMARY KEY (project, session_key)) WITHOUT ROWID;
+CREATE INDEX locations_by_generation ON locations(project, generation);
+CREATE TABLE cursors(
+  project TEXT, patrol INTEGER,
+  position INTEGER NOT NULL,
+  cycles INTEGER NOT NULL,
+  started_at_ms INTEGER NOT NULL,
+  PRIMARY KEY (project, patrol)) WITHOUT ROWID;
+CREATE TABLE orphans(
+  project TEXT, generation INTEGER,
+  found_at_ms INTEGER NOT NULL,
+  PRIMARY KEY (project, generation)) WITHOUT ROWID;
+CREATE TABLE collections(
+  project TEXT PRIMARY KEY,
+  ran_at_ms INTEGER NOT NULL,
+  waiting_copies INTEGER NOT NULL,
+  waiting_bytes INTEGER NOT NULL,
+  kept_copies INTEGER NOT NULL,
+  collected_copies INTEGER NOT NULL,
+  collected_bytes INTEGER NOT NULL,
+  failure TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE damage(
+  project TEXT, generation INTEGER,
+  copy INTEGER NOT NULL,
+  PRIMARY KEY (project, generation)) WITHOUT ROWID;
 CREATE TABLE restores(
   project TEXT, session_key BLOB,
   restored_at_ms INTEGER NOT NULL,
@@ -160,6 +191,12 @@ absl::Status JournalDb::Write(Body body, Durability durability) {
                  "put it back, and restart coldshard");
   }
   return db.Write(durability, [&] { return body(db); });
+}
+
+absl::Status JournalDb::Wipe() {
+  const absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(writer_->Script("VACUUM"));
+  return EmptyLog(*writer_);
 }
 
 }  // namespace coldshard

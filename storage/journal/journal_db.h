@@ -38,6 +38,9 @@ class JournalDb {
   absl::Status Read(Body body);
   absl::Status Write(Body body, Durability durability = Durability::kPowerLoss);
 
+  // Rewrites the file and empties its log, so that no byte of a deleted row is left in them.
+  absl::Status Wipe();
+
   // Read, for a `body` that returns an absl::StatusOr.
   template <typename Getter>
   std::invoke_result_t<Getter, Database&> Get(const Getter& body) {

@@ -3,12 +3,20 @@
 namespace coldshard {
 namespace {
 
-const std::string kSelect = R"(SELECT session_key, shard, copy, generation,
-  hash, row_count, bytes, stored_bytes FROM locations WHERE project = ? AND )";
+const std::string kFrom = R"(SELECT session_key, shard, copy, generation,
+  hash, row_count, bytes, stored_bytes, archived_at_ms FROM locations )";
+const std::string kSelect = kFrom + "WHERE project = ? AND ";
+// With no statistics, the planner takes a project's part of the primary key to be short.
+const std::string kSelectByGeneration =
+    kFrom + "INDEXED BY locations_by_generation WHERE project = ? AND ";
 
 Location ReadLocation(const Row& row) {
-  return {SessionKey(row.String(0)), row.String(1), row.As<CopyId>(2), row.As<Generation>(3),
-          CopyStats{row.String(4), row.Int(5), row.Int(6), row.Int(7)}};
+  return {SessionKey(row.String(0)),
+          row.String(1),
+          row.As<CopyId>(2),
+          row.As<Generation>(3),
+          CopyStats{row.String(4), row.Int(5), row.Int(6), row.Int(7)},
+          row.Int(8)};
 }
 
 absl::Status AddToTotals(Database& db, const Migration& migration, const std::string& shard,
@@ -32,6 +40,19 @@ absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::st
 absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
                                                     const SessionKey& after, int64_t limit) {
   return db.Sql(kSelect + "session_key > ? ORDER BY session_key LIMIT ?", project, after, limit)
+      .All(ReadLocation);
+}
+
+absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::string& project,
+                                                     Generation generation) {
+  return db.Sql(kSelectByGeneration + "generation = ?", project, generation).First(ReadLocation);
+}
+
+absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
+                                                    Generation after, int64_t limit) {
+  return db
+      .Sql(kSelectByGeneration + "generation > ? ORDER BY generation LIMIT ?", project, after,
+           limit)
       .All(ReadLocation);
 }
 

@@ -19,6 +19,12 @@ absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::st
 absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
                                                     const SessionKey& after, int64_t limit);
 
+// The same two, by generation.
+absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::string& project,
+                                                     Generation generation);
+absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
+                                                    Generation after, int64_t limit);
+
 // By shard name. Kept up to date by FlipLocation, so it costs nothing to read.
 absl::StatusOr<std::map<std::string, ShardTotals>> ReadTotals(Database& db,
                                                               const std::string& project);

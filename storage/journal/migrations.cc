@@ -9,6 +9,7 @@
 #include "storage/journal/backlog.h"
 #include "storage/journal/locations.h"
 #include "storage/journal/projects.h"
+#include "storage/journal/shards.h"
 
 namespace coldshard {
 namespace {
@@ -17,7 +18,7 @@ std::string Select(std::string_view where) {
   return fmt::format(R"(SELECT id, project, session_key, direction, target_shard, finished_by_ms,
       on_conflict, renews_grace, source_shard, source_copy, generation, state, epoch, owner,
       created_at_ms, updated_at_ms, attempts, retry_at_ms, hash, row_count, bytes, stored_bytes,
-      error, outcome FROM migrations WHERE {})",
+      error, outcome, discard FROM migrations WHERE {})",
                      where);
 }
 
@@ -29,7 +30,8 @@ Migration ReadMigration(const Row& row) {
                    .target_shard = row.String(4),
                    .finished_by_ms = row[5].is_null() ? std::nullopt : std::optional(row.Int(5)),
                    .on_conflict = row.As<ConflictPolicy>(6),
-                   .renews_grace = row.Int(7) != 0},
+                   .renews_grace = row.Int(7) != 0,
+                   .discard = row.As<Discard>(24)},
           .source_shard = row.String(8),
           .source_copy = row.As<CopyId>(9),
           .generation = row.As<Generation>(10),
@@ -88,6 +90,16 @@ absl::StatusOr<Migration> Migrations::Open(Database& db, const std::string& proj
       (location && location->shard == plan.target_shard)) {
     return Error(Reason::kLocationChanged, "it has moved in the meantime");
   }
+  // A discard was meant for what the session was then, not for a later archiving of it.
+  if (plan.discard != Discard::kNo && location &&
+      location->archived_at_ms > plan.finished_by_ms.value_or(INT64_MAX)) {
+    return Error(Reason::kLocationChanged, "it has been archived again in the meantime");
+  }
+  ASSIGN_OR_RETURN(const ShardState target, ReadShardState(db, project, plan.target_shard));
+  if (target != ShardState::kOpen) {
+    return Error(Reason::kLocationChanged,
+                 fmt::format("shard {} has stopped taking sessions", plan.target_shard));
+  }
   ASSIGN_OR_RETURN(const int64_t id, db.Sql("SELECT last_migration + 1 FROM journal").Int());
   const Location source = location.value_or(Location{.generation = Generation{id}});
   const Migration migration{.id = MigrationId{id},
@@ -103,11 +115,12 @@ absl::StatusOr<Migration> Migrations::Open(Database& db, const std::string& proj
   const absl::Status inserted =
       db.Sql(R"(INSERT INTO migrations(id, project, session_key, direction, target_shard,
                   finished_by_ms, on_conflict, renews_grace, source_shard, source_copy, generation,
-                  state, epoch, owner, created_at_ms, updated_at_ms, lease_until_ms)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?15, ?15, ?))",
+                  state, epoch, owner, created_at_ms, updated_at_ms, lease_until_ms, discard)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?15, ?15, ?, ?))",
              id, project, plan.key, plan.direction, plan.target_shard, plan.finished_by_ms,
              plan.on_conflict, plan.renews_grace, source.shard, source.copy, source.generation,
-             migration.state, migration.epoch, owner_, migration.created_at_ms, LeaseEndMs())
+             migration.state, migration.epoch, owner_, migration.created_at_ms, LeaseEndMs(),
+             plan.discard)
           .Run();
   if (Is(inserted, Reason::kAlreadyExists)) {
     return Error(Reason::kLeaseHeld, "another migration is moving it", "coldshard migrations");

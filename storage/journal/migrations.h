@@ -24,8 +24,8 @@ class Migrations {
   absl::Status ReleaseEveryLease();
 
   // Opens and leases a migration for each plan, from wherever its session lives. For one plan:
-  // LEASE_HELD if it has an open migration, LOCATION_CHANGED if it is not where such a move starts.
-  // For all: FROZEN, unless they are restores.
+  // LEASE_HELD if it has an open migration, LOCATION_CHANGED if it is not where such a move starts
+  // or its target is not open. For all: FROZEN, unless they are restores.
   absl::StatusOr<std::vector<absl::StatusOr<Migration>>> Begin(const std::string& project,
                                                                std::span<const MovePlan> plans);
 

@@ -124,7 +124,8 @@ absl::Status UnbindRoot(Database& db, const std::string& project) {
 }
 
 absl::StatusOr<bool> IsUnused(Database& db) {
-  ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM projects
+  ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM shards
+                             UNION ALL SELECT 1 FROM projects
                              WHERE definition NOTNULL OR frozen_reason NOTNULL
                                OR length(survey_cursor) > 0)")
                                         .Exists());

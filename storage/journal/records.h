@@ -30,7 +30,12 @@ struct MovePlan {
   ConflictPolicy on_conflict = ConflictPolicy::kRefuse;
   // For a restore. Not when the sweep restores a session only to archive it afresh.
   bool renews_grace = true;
+  Discard discard = Discard::kNo;
 };
+
+inline std::string_view NameOf(const MovePlan& plan) {
+  return plan.discard == Discard::kNo ? NameOf(plan.direction) : "discard";
+}
 
 struct Migration {
   MigrationId id{};
@@ -64,6 +69,7 @@ struct Location {
   CopyId copy{};
   Generation generation{};
   CopyStats stats;
+  int64_t archived_at_ms = 0;  // A rehome keeps it.
 };
 
 struct ShardTotals {

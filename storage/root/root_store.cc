@@ -1,12 +1,14 @@
 #include "storage/root/root_store.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "storage/feed/moves.h"
 #include "storage/root/checkup.h"
 #include "storage/root/commit_step.h"
 #include "storage/root/departure.h"
+#include "storage/root/discard.h"
 #include "storage/root/purge.h"
 #include "storage/root/restore.h"
 #include "storage/root/root_objects.h"
@@ -19,6 +21,8 @@ namespace {
 absl::Status TooLate() {
   return Error(Reason::kPastPointOfNoReturn, "the session has changed hands");
 }
+
+bool Restores(const Move& move) { return move.discard == Discard::kNo; }
 
 class RootStore final : public Root {
  public:
@@ -66,8 +70,7 @@ class RootStore final : public Root {
 
   absl::StatusOr<BatchResult> Copy(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
-    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kRewind, outcomes, progress));
-    RETURN_IF_ERROR(RestoreRows(*file_, batch, outcomes, progress));
+    RETURN_IF_ERROR(BringBack(Restores, outcomes, progress));
     return std::move(outcomes).Finish();
   }
 
@@ -82,6 +85,9 @@ class RootStore final : public Root {
         CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
           RETURN_IF_ERROR(root.ledger().Admit(move.lease));
           ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+          if (!Restores(move)) {
+            return CheckDiscard(root, move, marker);
+          }
           if (marker.hash != move.hash) {
             return Error(Reason::kDamaged, "the copy is not what left the root");
           }
@@ -99,6 +105,9 @@ class RootStore final : public Root {
 
   absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
+    if (!std::ranges::all_of(batch.moves, Restores)) {
+      RETURN_IF_ERROR(DiscardOrBringBack(batch, outcomes, progress));
+    }
     RETURN_IF_ERROR(
         CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
           RETURN_IF_ERROR(root.ledger().Admit(move.lease));
@@ -174,6 +183,32 @@ class RootStore final : public Root {
   absl::Status Detach(const Binding& binding) override { return DetachRoot(*file_, binding); }
 
  private:
+  // Restores the rows of the moves that pass `test`.
+  absl::Status BringBack(absl::FunctionRef<bool(const Move&)> test, Outcomes& outcomes,
+                         const Progress& progress) {
+    return outcomes.Only(test, [&](const Batch& some, Outcomes& theirs) {
+      RETURN_IF_ERROR(PurgeRows(*file_, some, Walk::kRewind, theirs, progress));
+      return RestoreRows(*file_, some, theirs, progress);
+    });
+  }
+
+  absl::Status DiscardOrBringBack(const Batch& batch, Outcomes& outcomes,
+                                  const Progress& progress) {
+    // Too late to be called off, but the shard still serves their copies.
+    std::set<Generation> wanted_again;
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+          ASSIGN_OR_RETURN(const bool settled, Restores(move) ? true : TryDiscard(root, move));
+          if (!settled) {
+            wanted_again.insert(move.generation);
+          }
+          return absl::OkStatus();
+        }));
+    return BringBack([&](const Move& move) { return wanted_again.contains(move.generation); },
+                     outcomes, progress);
+  }
+
   absl::StatusOr<BatchResult> AbandonArchive(const Batch& batch, const Progress& progress) {
     Outcomes outcomes(batch);
     // Under the write lock, so that a Finalize has either happened or never will.
@@ -207,7 +242,9 @@ class RootStore final : public Root {
     // Rows that a damaged copy cannot vouch for stay where they are, still fenced, and a later
     // restore goes on after them. So a failure of one session here is no failure of its abandon.
     Outcomes unwinding = outcomes;
-    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kUnwind, unwinding, progress));
+    RETURN_IF_ERROR(unwinding.Only(Restores, [&](const Batch& some, Outcomes& theirs) {
+      return PurgeRows(*file_, some, Walk::kUnwind, theirs, progress);
+    }));
     RETURN_IF_ERROR(CommitStep(*file_, batch, outcomes, close));
     return std::move(outcomes).Finish();
   }

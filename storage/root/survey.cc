@@ -55,15 +55,6 @@ class Judge {
   std::string count_rows_;
 };
 
-// SQL: whether the session in ?1 to ?n, whose generation follows it, has any row in the root.
-std::string SelectAnyRow(const RootSchema& schema) {
-  return "SELECT " + Join(schema.tables, " OR ", [&](const MovedTable& table) {
-           return fmt::format("EXISTS (SELECT 1 {})",
-                              table.parent == nullptr ? FromSession(table)
-                                                      : FromLinks(table, schema.key.size() + 1));
-         });
-}
-
 // Archived sessions with an id above every id left in its table.
 absl::StatusOr<std::vector<SessionKey>> FindExposedIds(RootConnection& root) {
   std::vector<SessionKey> keys;
@@ -95,7 +86,16 @@ bool Spells(std::string_view text, Number& number) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
-// `key` as given, and then with each word of text read as the number or blob that it spells.
+}  // namespace
+
+std::string SelectAnyRow(const RootSchema& schema) {
+  return "SELECT " + Join(schema.tables, " OR ", [&](const MovedTable& table) {
+           return fmt::format("EXISTS (SELECT 1 {})",
+                              table.parent == nullptr ? FromSession(table)
+                                                      : FromLinks(table, schema.key.size() + 1));
+         });
+}
+
 std::vector<SessionKey> Spellings(const SessionKey& key) {
   constexpr size_t kMostSpellings = 64;
   std::vector<SessionKey> spellings(1);
@@ -125,8 +125,6 @@ std::vector<SessionKey> Spellings(const SessionKey& key) {
   }
   return spellings;
 }
-
-}  // namespace
 
 std::string SelectSessions(const RootSchema& schema, bool resuming, bool with_finish_time) {
   const std::string key = ColumnList("s", schema.key);

@@ -26,4 +26,10 @@ absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& ke
 // `resuming`, they start after the key in the parameters from ?2 on.
 std::string SelectSessions(const RootSchema& schema, bool resuming, bool with_finish_time = false);
 
+// SQL: whether the session in ?1 to ?n, whose generation follows it, has any row in the root.
+std::string SelectAnyRow(const RootSchema& schema);
+
+// `key` as given, and then with each word of text read as the number or blob that it spells.
+std::vector<SessionKey> Spellings(const SessionKey& key);
+
 }  // namespace coldshard

@@ -49,7 +49,7 @@ absl::StatusOr<ArchiveReader::ChunkPtr> ArchiveReader::Load(const Marker& marker
 absl::Status ArchiveReader::Stream(const Marker& marker, int64_t first_row, int64_t end_row,
                                    const std::string& likely_shard,
                                    absl::FunctionRef<absl::Status(ChunkDecoder::Rows)> visit) {
-  std::vector<std::shared_ptr<Store>> shards = shards_;
+  ASSIGN_OR_RETURN(std::vector<std::shared_ptr<Store>> shards, shards_());
   std::ranges::stable_partition(
       shards, [&](const auto& each) { return each->name().shard == likely_shard; });
   ChunkDecoder decoder;

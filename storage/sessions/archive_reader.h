@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
@@ -21,7 +22,10 @@ class ArchiveReader {
  public:
   using ChunkPtr = std::shared_ptr<const ChunkDecoder::Rows>;
 
-  explicit ArchiveReader(std::vector<std::shared_ptr<Store>> shards) : shards_(std::move(shards)) {}
+  using ListShards = std::function<absl::StatusOr<std::vector<std::shared_ptr<Store>>>()>;
+
+  // `shards` is asked at each fetch, since a shard can be added at any time.
+  explicit ArchiveReader(ListShards shards) : shards_(std::move(shards)) {}
 
   // The chunk that holds `row`, if it was read lately; or null. Never waits.
   ChunkPtr Cached(const Marker& marker, int64_t row);
@@ -42,7 +46,7 @@ class ArchiveReader {
     ChunkPtr chunk;
   };
 
-  const std::vector<std::shared_ptr<Store>> shards_;
+  const ListShards shards_;
   absl::Mutex mutex_;
   std::list<Entry> recent_ ABSL_GUARDED_BY(mutex_);  // Most recent first.
   int64_t cached_bytes_ ABSL_GUARDED_BY(mutex_) = 0;

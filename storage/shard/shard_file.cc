@@ -33,6 +33,16 @@ CREATE TABLE IF NOT EXISTS copies(
   leaving_by INTEGER,
   superseded_at_ms INTEGER);
 CREATE INDEX IF NOT EXISTS copies_by_generation ON copies(generation);
+CREATE INDEX IF NOT EXISTS spare_copies ON copies(id) WHERE state <> 2;
+CREATE TABLE IF NOT EXISTS wipes(
+  id INTEGER PRIMARY KEY,
+  dropped INTEGER NOT NULL,
+  wiped INTEGER NOT NULL);
+INSERT OR IGNORE INTO wipes VALUES (1, 0, 0);
+CREATE TRIGGER IF NOT EXISTS count_drops AFTER DELETE ON copies
+BEGIN
+  UPDATE wipes SET dropped = dropped + 1;
+END;
 CREATE TABLE IF NOT EXISTS chunks(
   id INTEGER PRIMARY KEY,
   copy INTEGER NOT NULL,
@@ -95,6 +105,12 @@ absl::Status ShardFile::Write(Durability durability, Body body) {
   RETURN_IF_ERROR(EnsureOpen(writer_));
   Database& db = *writer_;
   return db.Write(durability, [&] { return body(db); });
+}
+
+absl::Status ShardFile::Exclusively(Body body) {
+  const absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(EnsureOpen(writer_));
+  return body(*writer_);
 }
 
 }  // namespace coldshard

@@ -27,6 +27,9 @@ class ShardFile {
   absl::Status Read(Body body);
   absl::Status Write(Durability durability, Body body);
 
+  // Runs `body` on the writing connection, outside any transaction.
+  absl::Status Exclusively(Body body);
+
   const std::filesystem::path& path() const { return path_; }
 
  private:

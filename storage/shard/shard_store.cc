@@ -204,7 +204,9 @@ class ShardStore final : public Store {
       if (!IsReleasedBy(copy, move)) {
         return NotOurs(move);
       }
-      return Copies(db).Supersede(copy.id, absl::ToUnixMillis(absl::Now()));
+      // A deleted session has waited out its grace period already.
+      return Copies(db).Supersede(
+          copy.id, move.discard == Discard::kIfDeleted ? 0 : absl::ToUnixMillis(absl::Now()));
     });
   }
 

@@ -81,14 +81,15 @@ void Cluster::Restart() {
   Project::Shards shards;
   std::vector<std::shared_ptr<Store>> unhooked;
   for (const std::string name : {"one", "two"}) {
-    const auto file = std::make_shared<ShardFile>(folder_ / (name + ".db"));
+    const auto file = shard_files_[name] = std::make_shared<ShardFile>(folder_ / (name + ".db"));
     indexes_[name] = std::make_shared<ShardIndex>(file, spec_);
     unhooked.push_back(MakeShardStore({spec_.name, name}, file, indexes_[name]));
     shards[name] = std::make_shared<HookedStore>(unhooked.back(), nullptr, hook_);
   }
-  archive_ = std::make_unique<ArchiveReader>(unhooked);
+  archive_ = std::make_unique<ArchiveReader>([unhooked] { return unhooked; });
   project_ = std::make_unique<Project>(
-      *context_, sweep_, std::make_shared<HookedStore>(root, root.get(), hook_), shards);
+      *context_, sweep_, std::make_shared<HookedStore>(root, root.get(), hook_), shards, upkeep_);
+  EXPECT_OK(project_->LoadShards());
 }
 
 void Cluster::At(const std::string& point, const std::function<absl::Status()>& action) {

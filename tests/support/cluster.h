@@ -50,6 +50,7 @@ class Cluster : public testing::Test {
   absl::StatusOr<Tally> Drain();
   absl::StatusOr<Migration> Abandon(MigrationId id);
 
+  Job NewJob();  // Cancelled by a crash.
   Migration Latest();
   std::string ShardOf(const std::string& key);  // Empty in the root.
   int64_t RowsInRoot(const std::string& key);
@@ -74,16 +75,16 @@ class Cluster : public testing::Test {
   StorageOptions storage_;
   SweepOptions sweep_;
   MoveOptions moves_;
+  UpkeepOptions upkeep_;
   Hook hook_;
   std::unique_ptr<Application> app_;
   std::unique_ptr<Application> twin_;
   std::shared_ptr<RootFile> root_file_;
   std::unique_ptr<ArchiveReader> archive_;
   std::map<std::string, std::shared_ptr<ShardIndex>> indexes_;
+  std::map<std::string, std::shared_ptr<ShardFile>> shard_files_;
 
  private:
-  Job NewJob();
-
   std::atomic<int64_t> clock_offset_ms_ = 0;
   std::atomic<bool> reached_ = false;
   std::atomic<bool> crashed_ = false;

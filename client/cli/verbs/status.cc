@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "absl/time/clock.h"
 #include "client/cli/context.h"
 #include "client/cli/format.h"
 #include "client/cli/index_status.h"
@@ -29,13 +30,37 @@ void AppendStores(const v1::GetStatusResponse& status, std::vector<std::string>&
     lines.push_back(Labelled("Root", FormatSpace(status.root())));
   }
   for (const v1::ShardStatus& shard : status.shards()) {
-    const std::string label = Labelled(
-        "Shard", fmt::format("{}: {}, ", shard.name(), FormatCount(shard.sessions(), "session")));
-    if (shard.has_failure()) {
-      AppendFailure(label, shard.failure(), lines);
-    } else {
-      lines.push_back(label + FormatBytes(shard.space().file_bytes()) + " on disk");
-    }
+    AppendShard(Labelled("Shard", shard.name()), shard, lines);
+  }
+}
+
+std::string Ago(int64_t time_ms) {
+  return FormatTimeSpan(absl::Now() - absl::FromUnixMillis(time_ms)) + " ago";
+}
+
+void AppendUpkeep(const v1::UpkeepStatus& upkeep, std::vector<std::string>& lines) {
+  lines.push_back(Labelled(
+      "Garbage",
+      upkeep.collected_at_ms() == 0
+          ? "never collected"
+          : fmt::format("collected {}; spare copies: {} waiting ({}), {} kept; {} queued",
+                        Ago(upkeep.collected_at_ms()), FormatCount(upkeep.waiting_copies()),
+                        FormatBytes(upkeep.waiting_bytes()), FormatCount(upkeep.kept_copies()),
+                        FormatCount(upkeep.orphans(), "orphan"))));
+  if (!upkeep.collection_failure().empty()) {
+    v1::Failure failure;
+    failure.set_message(upkeep.collection_failure());
+    AppendFailure(Labelled("GC stopped"), failure, lines);
+  }
+  lines.push_back(
+      Labelled("Scrub", upkeep.scrub_started_at_ms() == 0
+                            ? "never run"
+                            : fmt::format("{}, begun {}; {} damaged",
+                                          upkeep.scrub_under_way() ? "under way" : "complete",
+                                          Ago(upkeep.scrub_started_at_ms()),
+                                          FormatCount(upkeep.damaged_sessions(), "session"))));
+  for (const v1::DamagedSession& damaged : upkeep.damaged()) {
+    lines.push_back(Labelled("Damaged", FormatKey(damaged.key())));
   }
 }
 
@@ -50,7 +75,7 @@ std::vector<std::string> DescribeStatus(const v1::GetStatusResponse& status) {
                   FormatCount(status.archived_rows(), "row"), FormatBytes(status.archived_bytes()),
                   FormatBytes(status.stored_bytes())));
   if (status.anchorless_sessions() > 0) {
-    add("Anchorless", fmt::format("{} whose anchor row was deleted; the copies are kept",
+    add("Anchorless", fmt::format("{} whose anchor row was deleted; collected only under CASCADE",
                                   FormatCount(status.anchorless_sessions(), "archived session")));
   }
   add("Backlog",
@@ -74,6 +99,7 @@ std::vector<std::string> DescribeStatus(const v1::GetStatusResponse& status) {
       AppendConsumer(Labelled("Consumer"), consumer, lines);
     }
   }
+  AppendUpkeep(status.upkeep(), lines);
   if (status.frozen()) {
     add("Frozen", status.frozen_reason().empty() ? "yes" : status.frozen_reason());
   }

@@ -1,6 +1,3 @@
-#include <fmt/core.h>
-
-#include "client/cli/format.h"
 #include "client/cli/long_call.h"
 #include "client/cli/verbs.h"
 
@@ -10,14 +7,7 @@ namespace {
 absl::Status Verify(Context& context) {
   ASSIGN_OR_RETURN(const v1::Summary summary, RunLongCall(context, &AdminStub::Verify,
                                                           context.NewRequest<v1::VerifyRequest>()));
-  RETURN_IF_ERROR(context.console().Show(summary, {DescribeWork("Verified", summary)}));
-  if (summary.failed_sessions() > 0) {
-    return Error(
-        Reason::kDamaged,
-        fmt::format("{} failed verification", FormatCount(summary.failed_sessions(), "session")),
-        "bring back the shards named above, from a backup if they are damaged");
-  }
-  return absl::OkStatus();
+  return ConcludeChecks(context.console(), summary, "Verified");
 }
 
 }  // namespace

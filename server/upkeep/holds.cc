@@ -1,0 +1,13 @@
+#include "server/upkeep/holds.h"
+
+namespace coldshard {
+
+absl::StatusOr<bool> MayCollect(const Estate& estate, const SessionKey& key,
+                                Generation /*generation*/) {
+  Project& project = *estate.project;
+  ASSIGN_OR_RETURN(const std::optional<Migration> open,
+                   project.context().migrations.FindOpen(project.name(), key));
+  return !open.has_value();
+}
+
+}  // namespace coldshard

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/upkeep/estate.h"
+
+namespace coldshard {
+
+// False while something holds back a generation that is otherwise ready to be discarded, or to
+// have a spare copy deleted. An erasure does not ask.
+absl::StatusOr<bool> MayCollect(const Estate& estate, const SessionKey& key, Generation generation);
+
+}  // namespace coldshard

@@ -1,0 +1,47 @@
+#include "storage/journal/shards.h"
+
+namespace coldshard {
+
+absl::StatusOr<ShardRecords> ReadShards(Database& db, const std::string& project) {
+  ShardRecords shards;
+  RETURN_IF_ERROR(db.Sql("SELECT name, node, state FROM shards WHERE project = ?", project)
+                      .Each([&](const Row& row) {
+                        shards[row.String(0)] = {
+                            row[1].is_null() ? std::nullopt : std::optional(row.String(1)),
+                            row.As<ShardState>(2)};
+                      }));
+  return shards;
+}
+
+absl::StatusOr<ShardState> ReadShardState(Database& db, const std::string& project,
+                                          const std::string& shard) {
+  ASSIGN_OR_RETURN(
+      const int64_t state,
+      db.Sql("SELECT state FROM shards WHERE project = ? AND name = ?", project, shard).Int());
+  return static_cast<ShardState>(state);
+}
+
+absl::Status WriteShard(Database& db, const std::string& project, const std::string& shard,
+                        const ShardRecord& record) {
+  return db
+      .Sql(R"(INSERT INTO shards VALUES (?1, ?2, ?3, ?4)
+              ON CONFLICT DO UPDATE SET node = coalesce(node, ?3), state = ?4)",
+           project, shard, record.node, record.state)
+      .Run();
+}
+
+absl::StatusOr<bool> IsShardInUse(Database& db, const std::string& project,
+                                  const std::string& shard) {
+  return db
+      .Sql(R"(SELECT 1 FROM locations WHERE project = ?1 AND shard = ?2
+              UNION ALL SELECT 1 FROM migrations
+              WHERE project = ?1 AND closed = 0 AND ?2 IN (source_shard, target_shard))",
+           project, shard)
+      .Exists();
+}
+
+absl::Status UnbindShard(Database& db, const std::string& project, const std::string& shard) {
+  return db.Sql("DELETE FROM stores WHERE project = ? AND shard = ?", project, shard).Run();
+}
+
+}  // namespace coldshard
