@@ -219,6 +219,16 @@ class Planner {
                     trigger.condition.empty() ? "1" : trigger.condition, body));
   }
 
+  // Nothing declares what a table that is kept by hand indexes, but column names mostly tell.
+  bool MayIndex(const FullTextTable& text, const MovedTable& table) const {
+    const std::string& sql = schema_.catalog.FindTable(text.name)->sql;
+    const auto shares_a_name = [&](const MovedTable& each) {
+      return std::ranges::any_of(
+          each.info->columns, [&](const ColumnInfo& column) { return Mentions(sql, column.name); });
+    };
+    return shares_a_name(table) || std::ranges::none_of(schema_.tables, shares_a_name);
+  }
+
   void SettleUpkeep(const FullTextTable& text, MovedTable& table) {
     const bool on_insert = text.on_insert.contains(&table);
     const bool on_delete = text.on_delete.contains(&table);
@@ -233,7 +243,8 @@ class Planner {
     } else if (DrawsOn(schema_.catalog, text.content, table.info->name)) {
       sound = on_insert && on_delete;
     } else {
-      table.lends_rowids |= text.content.empty() && !on_delete && (on_insert || !text.triggered);
+      table.lends_rowids |= text.content.empty() && !on_delete &&
+                            (on_insert || (!text.triggered && MayIndex(text, table)));
     }
     if (!sound) {
       Block(fmt::format("the full-text table {} indexes {}, and a move could not keep it in step",

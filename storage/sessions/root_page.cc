@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
+
 #include "storage/root/root_objects.h"
 #include "storage/root/session_sql.h"
 #include "storage/sql/quote.h"
@@ -16,13 +19,28 @@ std::string Collated(const std::string& value, const IndexColumn& column) {
   return fmt::format("{} COLLATE {}", value, Quote(column.collation));
 }
 
-std::string KeyParameters(const MovedTable& table, size_t first) {
-  return JoinIndexed(table.row_key.size(), ", ", [&](size_t i) {
-    return Collated(Parameters(first + i, 1), table.row_key[i]);
-  });
+std::string KeyParameters(std::span<const IndexColumn> key, size_t first) {
+  return JoinIndexed(key.size(), ", ",
+                     [&](size_t i) { return Collated(Parameters(first + i, 1), key[i]); });
 }
 
-// The application's index on the session is rarely in row order. So there are two ways to a page:
+// If the index that finds a session has its rows in row order: how many of the row key's columns
+// that search fixes.
+std::optional<size_t> OrderedAfter(const MovedTable& table) {
+  const Link& owner = table.owner;
+  if (table.parent != nullptr || owner.index == nullptr) {
+    return std::nullopt;
+  }
+  if (table.info->without_rowid) {
+    return owner.index->primary
+               ? std::optional(std::min(owner.index_prefix, table.row_key.size() - 1))
+               : std::nullopt;
+  }
+  return owner.index_prefix == owner.index->columns.size() ? std::optional<size_t>(0)
+                                                           : std::nullopt;
+}
+
+// Unless the application's index on the session is in row order, there are two ways to a page:
 // sort the session's index entries, which suits a small session, or walk the table and pick its
 // rows out, which suits a large one. Each is tried with a growing allowance until one gets there,
 // and a page costs little more than the cheaper way.
@@ -44,7 +62,8 @@ class RootPage {
 
   absl::StatusOr<PageRows> Read(const std::vector<std::string>& sources) && {
     // Walking finds rows only through parents that are in the root.
-    for (int64_t rows = 2 * static_cast<int64_t>(range_.rows); sources.size() == 1; rows *= 4) {
+    for (int64_t rows = 2 * static_cast<int64_t>(range_.rows);
+         sources.size() == 1 && !OrderedAfter(table_); rows *= 4) {
       ASSIGN_OR_RETURN(const bool large,
                        Sql(fmt::format("SELECT 1 {} LIMIT 1 OFFSET {}", sources[0], limit_),
                            rows * kEntriesPerRow)
@@ -67,10 +86,13 @@ class RootPage {
   }
 
   std::string InRange() const {
+    const size_t fixed = OrderedAfter(table_).value_or(0);
+    const std::vector<IndexColumn> rest(table_.row_key.begin() + static_cast<ptrdiff_t>(fixed),
+                                        table_.row_key.end());
     return position_.empty() ? "1"
-                             : fmt::format("({}) {}{} ({})", row_key_, range_.backwards ? "<" : ">",
-                                           inclusive_ ? "=" : "",
-                                           KeyParameters(table_, key_.values().size() + 3));
+                             : fmt::format("({}) {}{} ({})", ColumnList("t", rest),
+                                           range_.backwards ? "<" : ">", inclusive_ ? "=" : "",
+                                           KeyParameters(rest, key_.values().size() + 3 + fixed));
   }
 
   template <typename Name>
@@ -185,8 +207,8 @@ absl::StatusOr<int64_t> CompareRowKeys(Database& db, const MovedTable& table, co
     return static_cast<int64_t>(std::is_gt(order)) - static_cast<int64_t>(std::is_lt(order));
   }
   return db
-      .Sql(fmt::format("SELECT (({0}) > ({1})) - (({0}) < ({1}))", KeyParameters(table, 1),
-                       KeyParameters(table, 1 + table.row_key.size())),
+      .Sql(fmt::format("SELECT (({0}) > ({1})) - (({0}) < ({1}))", KeyParameters(table.row_key, 1),
+                       KeyParameters(table.row_key, 1 + table.row_key.size())),
            Spread(a), Spread(b))
       .Int();
 }

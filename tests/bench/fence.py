@@ -6,6 +6,7 @@ Both contenders are the same drained database. One has had coldshard's triggers 
 
 import argparse
 import json
+import os
 import random
 import shutil
 import sqlite3
@@ -37,8 +38,10 @@ def insert(db: sqlite3.Connection, batch: list[Message]) -> float:
 
 
 def measure(folder: Path, uuid_keys: bool, batch_rows: int) -> dict[str, float]:
-    shutil.copy(folder / "root.db", folder / "plain.db")
-    fenced, plain = connect(folder / "root.db"), connect(folder / "plain.db")
+    # Both are fresh copies, on disk, so that neither pays for the other's unwritten pages.
+    copies = [shutil.copy(folder / "root.db", folder / name) for name in ("fenced.db", "plain.db")]
+    os.sync()
+    fenced, plain = map(connect, copies)
     triggers = "SELECT name FROM sqlite_schema WHERE type = 'trigger'"
     for (name,) in plain.execute(triggers).fetchall():
         plain.execute(f'DROP TRIGGER "{name}"')
