@@ -4,10 +4,13 @@
 #include <unistd.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <iterator>
 #include <random>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 
@@ -37,7 +40,17 @@ std::string Printable(std::string_view text) {
   return out;
 }
 
-bool IsValidUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+bool IsValidUtf8(std::string_view text) {
+  // Most text is ASCII, which can be passed over a word at a time.
+  constexpr uint64_t kHighBits = 0x8080808080808080;
+  for (uint64_t word = 0; text.size() >= sizeof(word); text.remove_prefix(sizeof(word))) {
+    std::memcpy(&word, text.data(), sizeof(word));
+    if ((word & kHighBits) != 0) {
+      break;
+    }
+  }
+  return std::ranges::all_of(text, absl::ascii_isascii) || utf8::is_valid(text.begin(), text.end());
+}
 
 std::string Hex(std::string_view bytes) {
   return absl::BytesToHexString({bytes.data(), bytes.size()});

@@ -9,6 +9,8 @@
 namespace coldshard {
 namespace {
 
+constexpr size_t kUsualFramingBytes = 64;  // Of one change.
+
 // Our varints and fixed numbers are protobuf's.
 enum class WireType { kVarint = 0, kFixed64 = 1, kBytes = 2 };
 
@@ -90,6 +92,11 @@ std::string SerializeFeedPage(const FeedPage& page) {
   }
   const std::string anchor = page.schema->anchor == nullptr ? "" : names[0];
   std::string out = WithoutChanges(page).SerializeAsString();
+  size_t bytes = 0;
+  for (const Change& change : page.changes) {
+    bytes += change.bytes() + kUsualFramingBytes;
+  }
+  out.reserve(out.size() + bytes);
   std::string fields;
   for (const Change& change : page.changes) {
     fields.clear();

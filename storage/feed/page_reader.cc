@@ -78,6 +78,7 @@ class PageReader {
     if (!std::ranges::is_sorted(found, {}, &Change::revision)) {
       std::ranges::sort(found, {}, &Change::revision);
     }
+    page_.changes.reserve(found.size());
     Tally tally;
     for (Change& change : found) {
       // SQLite lets several rows share such a key.

@@ -6,11 +6,18 @@
 namespace coldshard {
 namespace {
 
-Value ValueAt(std::string_view tuple, size_t position) {
+std::string_view EncodedAt(std::string_view tuple, size_t position) {
   ByteReader in(tuple);
   for (; position > 0; --position) {
     ReadValue(in);
   }
+  const std::string_view from = in.rest();
+  ReadValue(in);
+  return from.substr(0, from.size() - in.rest().size());
+}
+
+Value ValueAt(std::string_view tuple, size_t position) {
+  ByteReader in(EncodedAt(tuple, position));
   return ReadValue(in);
 }
 
@@ -81,7 +88,7 @@ SealedTable* SealedTables::Find(const TableLayout& sealed) {
 std::string PickEncoded(std::string_view tuple, const std::vector<size_t>& positions) {
   std::string picked;
   for (const size_t position : positions) {
-    PutValue(ValueAt(tuple, position), picked);
+    picked.append(EncodedAt(tuple, position));
   }
   return picked;
 }
