@@ -84,6 +84,31 @@ absl::StatusOr<std::vector<FeedCopy>> ListDeleted(RootConnection& root) {
                                 : std::vector<FeedCopy>();
 }
 
+// Returns the copy if it still has rows to bury.
+absl::StatusOr<std::optional<FeedCopy>> Condemn(RootFile& file, const Binding& binding,
+                                                const Move& move) {
+  std::optional<FeedCopy> copy;
+  RETURN_IF_ERROR(file.Write(binding, Durability::kRedoable, [&](RootConnection& root) {
+    RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+    return FeedWriter::With(root, [&](FeedWriter& feed) {
+      ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(move.generation));
+      ASSIGN_OR_RETURN(copy, feed.copies().Find(move.generation));
+      if (!marker || !copy) {
+        copy.reset();
+        return absl::OkStatus();
+      }
+      copy->state = CopyState::kDiscarded;
+      copy->hidden = true;
+      RETURN_IF_ERROR(feed.copies().Save(*copy));
+      if (copy->buried_rows == marker->rows) {
+        copy.reset();
+      }
+      return absl::OkStatus();
+    });
+  }));
+  return copy;
+}
+
 }  // namespace
 
 absl::StatusOr<bool> NeedsBurial(RootConnection& root) {
@@ -101,6 +126,30 @@ absl::Status BuryDeleted(RootFile& file, ArchiveReader& archive, const Binding& 
     more = std::ssize(deleted) == kBurialsAtOnce;
   }
   return absl::OkStatus();
+}
+
+absl::Status BuryDiscarded(RootFile& file, const Batch& batch, const Move& move,
+                           const Progress& progress) {
+  if (!file.spec().feed.enabled) {
+    return absl::OkStatus();
+  }
+  const std::shared_ptr<Store> unowned(std::shared_ptr<Store>(), batch.peer);
+  ArchiveReader archive([&] { return std::vector{unowned}; });
+  // Again, if a read of the feed was burying the same rows and got in the way.
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<FeedCopy> copy, Condemn(file, batch.binding, move));
+    if (!copy) {
+      return absl::OkStatus();
+    }
+    const absl::Status status =
+        Bury(file, archive, batch.binding, *copy, progress, absl::InfiniteFuture());
+    if (Is(status, Reason::kDamaged) || Is(status, Reason::kSchemaMismatch)) {
+      // Nobody can say which rows go, and an erasure must not wait for that.
+      return file.Write(batch.binding, Durability::kRedoable,
+                        [](RootConnection& root) { return EndEpoch(root.db()); });
+    }
+    RETURN_IF_ERROR(status);
+  }
 }
 
 }  // namespace coldshard

@@ -14,4 +14,9 @@ absl::StatusOr<bool> NeedsBurial(RootConnection& root);
 absl::Status BuryDeleted(RootFile& file, ArchiveReader& archive, const Binding& binding,
                          const Progress& progress, absl::Time deadline);
 
+// For a session that is about to be discarded, whose copy `batch.peer` has. If that is damaged, the
+// feed starts a new epoch instead. Does nothing if the feed is off.
+absl::Status BuryDiscarded(RootFile& file, const Batch& batch, const Move& move,
+                           const Progress& progress);
+
 }  // namespace coldshard

@@ -1,10 +1,14 @@
 #include "storage/feed/moves.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "storage/feed/compaction.h"
 #include "storage/feed/sealed_table.h"
 #include "storage/feed/state.h"
+#include "storage/root/root_objects.h"
+#include "storage/root/session_sql.h"
 
 namespace coldshard {
 namespace {
@@ -186,6 +190,18 @@ absl::Status ApplyWithFeed(RootConnection& root, Walk walk, std::span<const Slic
       }
     }
     return absl::OkStatus();
+  });
+}
+
+absl::Status NoteErased(RootConnection& root, const MovedTable& table, const std::string& test) {
+  return FeedWriter::With(root, [&](FeedWriter& feed) {
+    const FeedKind& kind = *feed.plan().Find(table.info->name);
+    return feed.db()
+        .Sql(fmt::format("INSERT INTO coldshard_feed_log(kind, {}) SELECT ?, {} FROM {} t WHERE {}",
+                         KeyNames(kind.key.size()), ColumnList("t", kind.key), InMain(kind.name()),
+                         test),
+             kind.name())
+        .Run();
   });
 }
 

@@ -24,6 +24,9 @@ absl::Status NoteArchived(RootConnection& root, const Move& move, const Spans& s
 absl::Status ApplyWithFeed(RootConnection& root, Walk walk, std::span<const Slice> slices,
                            std::vector<Marker>& markers, ApplySlices apply);
 
+// Before the mover deletes for good the rows of `table`, as `t`, that pass `test`.
+absl::Status NoteErased(RootConnection& root, const MovedTable& table, const std::string& test);
+
 // In the transaction that abandons a restore, before the rows that it left out count again.
 absl::Status NoteUnwound(RootConnection& root, const Marker& marker);
 

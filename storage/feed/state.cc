@@ -135,6 +135,8 @@ absl::StatusOr<FeedState> ReconcileFeed(RootConnection& root) {
   return *std::move(state);
 }
 
+absl::Status EndEpoch(Database& db) { return db.Sql("DELETE FROM coldshard_feed").Run(); }
+
 absl::StatusOr<std::vector<int64_t>> ReadKindIds(RootConnection& root) {
   std::vector<int64_t> ids;
   for (const FeedKind& kind : root.schema().feed->kinds) {

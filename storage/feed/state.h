@@ -27,6 +27,9 @@ bool IsCurrent(const std::optional<FeedState>& state, const RootConnection& root
 // stamped. One that has left, or has another key, starts a new epoch.
 absl::StatusOr<FeedState> ReconcileFeed(RootConnection& root);
 
+// Inside a write transaction: makes every consumer resync.
+absl::Status EndEpoch(Database& db);
+
 // The number under which each kind's keys are stored, by the kind's position. Needs IsCurrent.
 absl::StatusOr<std::vector<int64_t>> ReadKindIds(RootConnection& root);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/feed/moves.h"
 #include "storage/root/full_text_upkeep.h"
 #include "storage/root/root_objects.h"
 #include "storage/root/session_sql.h"
@@ -56,6 +57,7 @@ absl::Status DeleteChildren(RootConnection& root, Generation generation) {
   }
   for (auto table = tables.rbegin(); table != tables.rend(); ++table) {
     const KeySet keys(db, *table);
+    RETURN_IF_ERROR(NoteErased(root, *table, keys.Contains("t")));
     RETURN_IF_ERROR(RemoveFromIndexes(db, *table, keys));
     RETURN_IF_ERROR(db.Sql(fmt::format("DELETE FROM {} AS t WHERE {}", InMain(table->info->name),
                                        keys.Contains("t")))

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "storage/feed/burial.h"
 #include "storage/feed/moves.h"
 #include "storage/root/checkup.h"
 #include "storage/root/commit_step.h"
@@ -194,6 +195,9 @@ class RootStore final : public Root {
 
   absl::Status DiscardOrBringBack(const Batch& batch, Outcomes& outcomes,
                                   const Progress& progress) {
+    RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
+      return Restores(move) ? absl::OkStatus() : BuryDiscarded(*file_, batch, move, progress);
+    }));
     // Too late to be called off, but the shard still serves their copies.
     std::set<Generation> wanted_again;
     RETURN_IF_ERROR(

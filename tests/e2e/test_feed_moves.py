@@ -43,19 +43,57 @@ def test_a_new_consumer_gets_each_archived_row_once_and_in_order(site, archived_
     assert site.root.count("coldshard_feed_spans") < 10
 
 
-@pytest.mark.parametrize("how", ["cascade", "api"])
+@pytest.mark.parametrize("how", ["cascade", "delete", "gc", "erase"])
 def test_deleting_an_archived_session_deletes_its_rows(site, how):
     chat.create(site, {"a": 30, "b": 20})
+    site.configure(gc={"grace": "0s"})
     enable_feed(site)
     site.drain()
     api, replica = serve(site), Replica()
     replica.drain(api)
-    if how == "api":
-        site.run("delete", "a")
-    else:
+    if how in ("cascade", "gc"):
         site.root.run("DELETE FROM sessions WHERE id = 'a'")
+    if how != "cascade":
+        site.run(how, *([] if how == "gc" else ["a"]))
+        assert site.root.count("coldshard_feed_copies") == 1
     assert [op for op, *_ in row_changes(replica.drain(api))] == ["delete"] * 61
     assert_feed_is_whole(site, api, replica)
+
+
+def test_retention_deletes_rows_for_a_consumer_that_was_away(site):
+    chat.create(site, {"a": 30})
+    enable_feed(site)
+    site.drain()
+    site.run("feed", "--consumer", "c")
+    site.configure(gc={"grace": "0s", "retention": "1ms"})
+    site.run("gc")
+    assert [line["op"] for line in site.json("feed", "--consumer", "c")] == ["delete"] * 60
+    assert_feed_is_whole(site, serve(site))
+
+
+def test_erasing_takes_the_children_that_were_added_to_archived_parents(site):
+    chat.create(site, {"a": 3, "b": 2})
+    enable_feed(site)
+    site.run("archive", "a")
+    site.drop_fences()
+    parent = site.twin.value("SELECT id FROM messages WHERE session_id = 'a'")
+    site.root.run(f"PRAGMA foreign_keys = OFF; INSERT INTO parts VALUES ('stray', '{parent}', 0)")
+    api, replica = serve(site), Replica()
+    replica.drain(api)
+    site.run("erase", "a")
+    assert ("delete", "parts", "stray") in replica.drain(api)
+    assert_feed_is_whole(site, api, replica)
+
+
+def test_erasing_a_copy_that_cannot_be_read_makes_consumers_resync(site):
+    chat.create(site, {"a": 3, "b": 2})
+    enable_feed(site)
+    site.run("archive", "a")
+    site.run("feed", "--consumer", "c")
+    site.shard().run("UPDATE chunks SET data = zeroblob(length(data))")
+    site.run("erase", "a")
+    assert "resync" in site.refused("feed", "--consumer", "c")
+    assert_feed_is_whole(site, serve(site))
 
 
 def test_keys_of_a_deleted_session_can_be_used_again(site):

@@ -111,6 +111,9 @@ class History:
         self.sql(self.rng.choice(["DELETE FROM sessions WHERE id = ?",
                                   "REPLACE INTO sessions(id) VALUES (?)"]), self.session())
 
+    def erase(self):
+        self.site.run("erase", self.session(), status=(0, 1))
+
     def revive(self):
         for session in self.sessions:
             self.sql("INSERT INTO sessions(id) VALUES (?)", session)
@@ -145,8 +148,8 @@ class History:
     def step(self):
         action = self.rng.choice([
             self.insert, self.insert, self.update, self.change_key, self.change_session,
-            self.replace, self.delete, self.cascade, self.revive, self.add_column,
-            self.write_through_api, self.move, self.move, self.move, self.kill])
+            self.replace, self.delete, self.cascade, self.erase, self.revive, self.revive,
+            self.add_column, self.write_through_api, self.move, self.move, self.move, self.kill])
         action()
         return action.__name__
 
