@@ -84,7 +84,8 @@ class WindowLoader {
   int64_t bytes_ = 0;
 };
 
-absl::Status AddPart(RootConnection& root, Generation generation, Span span, BucketPlan& plan) {
+absl::Status AddPart(RootConnection& root, Generation generation, RevisionSpan span,
+                     BucketPlan& plan) {
   ASSIGN_OR_RETURN(std::optional<Marker> marker, root.markers().Find(generation));
   ASSIGN_OR_RETURN(const std::optional<FeedCopy> copy, FeedCopies(root.db()).Find(generation));
   if (!marker || !copy || copy->hidden || marker->first_row_to_read() >= span.end_row) {

@@ -21,7 +21,7 @@ struct BucketPlan {
   struct Part {
     Marker marker;
     FeedCopy copy;
-    Span span;  // Without the rows that are served from the root.
+    RevisionSpan span;  // Without the rows that are served from the root.
     std::vector<bool> voids;
   };
 

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kBurialsAtOnce = 64;
 
 bool IsDoomed(const std::optional<FeedCopy>& copy) {
-  return copy && copy->state >= CopyState::kDeleted;
+  return copy && copy->state >= FeedCopyState::kDeleted;
 }
 
 // Buries the rows of `chunk` from `copy.buried_rows` up to `end_row`.
@@ -51,8 +51,8 @@ absl::StatusOr<bool> BuryChunk(RootFile& file, const Binding& binding, const Mar
           return absl::OkStatus();
         }
         RETURN_IF_ERROR(BuryRows(feed, chunk, end_row, *copy));
-        if (end_row == marker.rows && copy->state == CopyState::kDeleted) {
-          copy->state = CopyState::kSettled;
+        if (end_row == marker.rows && copy->state == FeedCopyState::kDeleted) {
+          copy->state = FeedCopyState::kSettled;
         }
         return feed.copies().Save(*copy);
       });
@@ -80,8 +80,9 @@ absl::Status Bury(RootFile& file, ArchiveReader& archive, const Binding& binding
 
 absl::StatusOr<std::vector<FeedCopy>> ListDeleted(RootConnection& root) {
   ASSIGN_OR_RETURN(const std::optional<FeedState> state, ReadFeedState(root));
-  return IsCurrent(state, root) ? FeedCopies(root.db()).List(CopyState::kDeleted, kBurialsAtOnce)
-                                : std::vector<FeedCopy>();
+  return IsCurrent(state, root)
+             ? FeedCopies(root.db()).List(FeedCopyState::kDeleted, kBurialsAtOnce)
+             : std::vector<FeedCopy>();
 }
 
 // Returns the copy if it still has rows to bury.
@@ -97,7 +98,7 @@ absl::StatusOr<std::optional<FeedCopy>> Condemn(RootFile& file, const Binding& b
         copy.reset();
         return absl::OkStatus();
       }
-      copy->state = CopyState::kDiscarded;
+      copy->state = FeedCopyState::kDiscarded;
       copy->hidden = true;
       RETURN_IF_ERROR(feed.copies().Save(*copy));
       if (copy->buried_rows == marker->rows) {

@@ -174,7 +174,7 @@ void AddCopyTriggers(const RootSchema& schema, std::vector<SchemaObject>& out) {
   const auto doubt = [](std::string_view further, std::string_view generation) {
     return fmt::format(
         "  UPDATE coldshard_feed_copies SET state = {}{} WHERE state <> {} AND generation {};\n",
-        Raw(CopyState::kInDoubt), further, Raw(CopyState::kDiscarded), generation);
+        Raw(FeedCopyState::kInDoubt), further, Raw(FeedCopyState::kDiscarded), generation);
   };
   out.push_back(Trigger("coldshard_feed_marker",
                         "AFTER UPDATE OF k1, anchor_deleted_at_ms, cascaded", "coldshard_sessions",

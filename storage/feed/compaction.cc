@@ -136,7 +136,7 @@ class Compactor {
 
   absl::Status ReviewCopies() {
     ASSIGN_OR_RETURN(const std::vector<FeedCopy> copies,
-                     feed_.copies().List(CopyState::kInDoubt, room_));
+                     feed_.copies().List(FeedCopyState::kInDoubt, room_));
     room_ -= std::ssize(copies);
     for (const FeedCopy& copy : copies) {
       RETURN_IF_ERROR(Review(copy));
@@ -153,14 +153,15 @@ class Compactor {
     ASSIGN_OR_RETURN(const bool deleted, markers.IsDeleted(*marker));
     if (deleted) {
       copy.hidden = true;
-      copy.state = copy.buried_rows < marker->rows ? CopyState::kDeleted : CopyState::kSettled;
+      copy.state =
+          copy.buried_rows < marker->rows ? FeedCopyState::kDeleted : FeedCopyState::kSettled;
     } else if (copy.hidden || copy.stale) {
       copy = {.generation = copy.generation, .base = feed_.Allocate(marker->rows)};
       Spans spans;
       spans.Add(0, copy.base, marker->rows);
       RETURN_IF_ERROR(feed_.copies().SetSpans(copy.generation, spans));
     } else {
-      copy.state = CopyState::kSettled;
+      copy.state = FeedCopyState::kSettled;
     }
     return feed_.copies().Save(copy);
   }
@@ -182,7 +183,7 @@ absl::StatusOr<bool> NeedsCompaction(RootConnection& root) {
       .Sql(R"(SELECT 1 FROM coldshard_feed_log UNION ALL
               SELECT 1 FROM coldshard_feed_kinds WHERE stamp_after NOTNULL OR verify_after NOTNULL
               UNION ALL SELECT 1 FROM coldshard_feed_copies WHERE state > 0 AND state = ?)",
-           CopyState::kInDoubt)
+           FeedCopyState::kInDoubt)
       .Exists();
 }
 

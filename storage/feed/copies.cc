@@ -14,7 +14,7 @@ constexpr std::string_view kSelectCopies =
     "SELECT generation, state, stale, base, hidden, buried_rows FROM coldshard_feed_copies WHERE ";
 
 FeedCopy ReadFeedCopy(const Row& row) {
-  return {row.As<Generation>(0), row.As<CopyState>(1),
+  return {row.As<Generation>(0), row.As<FeedCopyState>(1),
           row.Int(2) != 0,       row.Int(3),
           row.Int(4) != 0,       row.Int(5)};
 }
@@ -24,7 +24,7 @@ FeedCopy ReadFeedCopy(const Row& row) {
 void Spans::Add(int64_t row, int64_t revision, int64_t count) {
   while (count > 0) {
     const int64_t taken = std::min(count, kBucketRevisions - revision % kBucketRevisions);
-    std::vector<Span>& spans = by_bucket_[revision / kBucketRevisions];
+    std::vector<RevisionSpan>& spans = by_bucket_[revision / kBucketRevisions];
     if (spans.empty() || row - spans.back().end_row > kLongestGapRows) {
       spans.push_back({.first_row = row});
     }
@@ -40,7 +40,7 @@ absl::StatusOr<std::optional<FeedCopy>> FeedCopies::Find(Generation generation) 
   return db_.Sql(std::string(kSelectCopies) + "generation = ?", generation).First(ReadFeedCopy);
 }
 
-absl::StatusOr<std::vector<FeedCopy>> FeedCopies::List(CopyState state, int64_t limit) {
+absl::StatusOr<std::vector<FeedCopy>> FeedCopies::List(FeedCopyState state, int64_t limit) {
   // The first test lets SQLite use the partial index.
   return db_.Sql(std::string(kSelectCopies) + "state > 0 AND state = ? LIMIT ?", state, limit)
       .All(ReadFeedCopy);
@@ -57,7 +57,7 @@ absl::Status FeedCopies::SetSpans(Generation generation, const Spans& spans) {
   RETURN_IF_ERROR(
       db_.Sql("DELETE FROM coldshard_feed_spans WHERE generation = ?", generation).Run());
   for (const auto& [bucket, in_bucket] : spans.by_bucket()) {
-    for (const Span& span : in_bucket) {
+    for (const RevisionSpan& span : in_bucket) {
       RETURN_IF_ERROR(db_.Sql("INSERT INTO coldshard_feed_spans VALUES (?, ?, ?, ?, ?)", bucket,
                               generation, span.first_row, span.end_row, span.last_revision)
                           .Run());
@@ -75,14 +75,14 @@ absl::Status FeedCopies::AdoptAll() {
   return db_
       .Sql(R"(INSERT INTO coldshard_feed_copies(generation, state, stale)
               SELECT generation, ?, 1 FROM coldshard_sessions WHERE state >= ?)",
-           CopyState::kInDoubt, MarkerState::kArchived)
+           FeedCopyState::kInDoubt, MarkerState::kArchived)
       .Run();
 }
 
 absl::Status FeedCopies::DoubtAll(bool stale) {
   return db_
       .Sql("UPDATE coldshard_feed_copies SET state = ?, stale = stale OR ? WHERE state <> ?",
-           CopyState::kInDoubt, stale, CopyState::kDiscarded)
+           FeedCopyState::kInDoubt, stale, FeedCopyState::kDiscarded)
       .Run();
 }
 

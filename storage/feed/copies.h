@@ -12,7 +12,7 @@
 namespace coldshard {
 
 // The numbers are part of the stored format.
-enum class CopyState {
+enum class FeedCopyState {
   kSettled = 0,
   kInDoubt = 1,    // Its session may have been deleted or come back, or it may be stale.
   kDeleted = 2,    // Its rows are getting tombstones, unless its anchor returns.
@@ -21,7 +21,7 @@ enum class CopyState {
 
 struct FeedCopy {
   Generation generation{};
-  CopyState state = CopyState::kSettled;
+  FeedCopyState state = FeedCopyState::kSettled;
   // A consumer may have passed a row of it without getting what the copy holds.
   bool stale = false;
   // If not 0, row `n` has revision `base + n`, whatever its side column says.
@@ -35,7 +35,7 @@ struct FeedCopy {
 inline constexpr int64_t kBucketRevisions = 16'384;
 
 // Rows of a copy, among which are some whose revisions lie in one bucket.
-struct Span {
+struct RevisionSpan {
   int64_t first_row = 0;
   int64_t end_row = 0;
   int64_t last_revision = 0;
@@ -47,10 +47,10 @@ class Spans {
   // `count` rows from `row` on have the revisions from `revision` on.
   void Add(int64_t row, int64_t revision, int64_t count = 1);
 
-  const std::map<int64_t, std::vector<Span>>& by_bucket() const { return by_bucket_; }
+  const std::map<int64_t, std::vector<RevisionSpan>>& by_bucket() const { return by_bucket_; }
 
  private:
-  std::map<int64_t, std::vector<Span>> by_bucket_;
+  std::map<int64_t, std::vector<RevisionSpan>> by_bucket_;
 };
 
 // A view of `coldshard_feed_copies` and `coldshard_feed_spans`, for use inside one transaction.
@@ -59,7 +59,7 @@ class FeedCopies {
   explicit FeedCopies(Database& db) : db_(db) {}
 
   absl::StatusOr<std::optional<FeedCopy>> Find(Generation generation);
-  absl::StatusOr<std::vector<FeedCopy>> List(CopyState state, int64_t limit);
+  absl::StatusOr<std::vector<FeedCopy>> List(FeedCopyState state, int64_t limit);
 
   absl::Status Save(const FeedCopy& copy);
   absl::Status SetSpans(Generation generation, const Spans& spans);

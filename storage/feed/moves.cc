@@ -43,7 +43,7 @@ class SliceFollower {
             .Exists());
     if (deleted && !copy_.hidden) {
       copy_.hidden = true;
-      copy_.state = CopyState::kInDoubt;
+      copy_.state = FeedCopyState::kInDoubt;
     }
     for (size_t row = 0; row < slice_.size; ++row) {
       if (!was_void[row] && (!deleted || NumberOf(row) >= copy_.buried_rows)) {
@@ -78,7 +78,7 @@ class SliceFollower {
     // A consumer between the two revisions has had neither, unless the copy's is the later.
     if (revision > RevisionOf(row) || (revision == 0 && !marker_.cascaded)) {
       copy_.stale = true;
-      copy_.state = CopyState::kInDoubt;
+      copy_.state = FeedCopyState::kInDoubt;
     }
     return absl::OkStatus();
   }
@@ -210,7 +210,7 @@ absl::Status NoteUnwound(RootConnection& root, const Marker& marker) {
     return feed.db()
         .Sql(R"(UPDATE coldshard_feed_copies SET state = ?2, stale = 1 WHERE generation = ?1
                   AND EXISTS (SELECT 1 FROM coldshard_voids WHERE generation = ?1 AND left_out))",
-             marker.generation, CopyState::kInDoubt)
+             marker.generation, FeedCopyState::kInDoubt)
         .Run();
   });
 }
