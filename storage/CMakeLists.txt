@@ -61,6 +61,7 @@ add_library(coldshard_storage
   root/upkeep.cc
   search/application_index.cc
   search/definition.cc
+  search/fts5_function.cc
   search/hits.cc
   search/index_batch.cc
   search/index_report.cc
@@ -78,6 +79,7 @@ add_library(coldshard_storage
   search/search.cc
   search/shard_index.cc
   search/shard_matches.cc
+  search/snippet.cc
   search/unindex.cc
   sessions/archive_page.cc
   sessions/archive_reader.cc

@@ -113,6 +113,7 @@ void ToProto(const ShardMatches& found, v1::FindMatchesResponse& out) {
     PlaceToProto(match.place, sent);
     sent.set_generation(Raw(match.generation));
     sent.set_row(match.row);
+    sent.set_superseded(match.superseded);
   }
   out.set_more(found.more);
   ToProto(found.mark, *out.mutable_position());
@@ -124,7 +125,10 @@ ShardMatches FromProto(const v1::FindMatchesResponse& response) {
                      .mark = FromProto(response.position()),
                      .warning = response.warning()};
   for (const v1::IndexMatch& match : response.matches()) {
-    found.matches.push_back({PlaceOf(match), Generation{match.generation()}, match.row()});
+    found.matches.push_back({.place = PlaceOf(match),
+                             .generation = Generation{match.generation()},
+                             .row = match.row(),
+                             .superseded = match.superseded()});
   }
   return found;
 }

@@ -12,10 +12,10 @@
 namespace coldshard {
 namespace {
 
-constexpr size_t kMostSnippetBytes = 1000;
+constexpr size_t kMostSnippetBytes = 10'000;
 constexpr size_t kMostLoaders = 4;
 
-// A few tokens can still be long, or far apart.
+// One token can be of any length.
 std::string Shortened(std::string snippet) {
   if (snippet.size() > kMostSnippetBytes) {
     size_t size = kMostSnippetBytes;

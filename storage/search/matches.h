@@ -29,6 +29,7 @@ struct Match {
   int64_t row = 0;          // Its number in the copy; in the root, one that rises in row order.
   Tuple row_key;            // In the root.
   size_t shard = 0;         // Which of a search's shards found it.
+  bool superseded = false;  // Its copy has been, on that shard.
 
   bool in_root() const { return generation == Generation{}; }
   bool IsSameRow(const Match& other) const;

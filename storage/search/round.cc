@@ -117,8 +117,9 @@ bool Round::Counts(const Match& match) const {
 }
 
 void Round::Merge() {
+  // After a rehome, two shards have the same copy. The new home's match is the one to keep.
+  std::ranges::stable_sort(matches_, {}, &Match::superseded);
   std::stable_sort(matches_.begin(), matches_.end());
-  // Around a rehome, two shards have the same copy.
   const auto twins = std::ranges::unique(matches_, &Match::IsSameRow);
   matches_.erase(twins.begin(), twins.end());
   while (std::ssize(matches_) > wanted_ ||

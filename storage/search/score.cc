@@ -1,8 +1,8 @@
 #include "storage/search/score.h"
 
-#include <sqlite3.h>
-
 #include <algorithm>
+
+#include "storage/search/fts5_function.h"
 
 namespace coldshard {
 namespace {
@@ -35,22 +35,6 @@ void Score(const Fts5ExtensionApi* api, Fts5Context* row, sqlite3_context* resul
 
 }  // namespace
 
-absl::Status DefineScore(Database& db) {
-  if (db.Compile("SELECT coldshard_score(1)").ok()) {
-    return absl::OkStatus();
-  }
-  // FTS5 hands out its API through a pointer bound to this statement.
-  fts5_api* api = nullptr;
-  sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(db.handle(), "SELECT fts5(?)", -1, &statement, nullptr) == SQLITE_OK) {
-    sqlite3_bind_pointer(statement, 1, static_cast<void*>(&api), "fts5_api_ptr", nullptr);
-    sqlite3_step(statement);
-  }
-  sqlite3_finalize(statement);
-  const int code = api == nullptr
-                       ? sqlite3_errcode(db.handle())
-                       : api->xCreateFunction(api, "coldshard_score", nullptr, Score, nullptr);
-  return code == SQLITE_OK ? absl::OkStatus() : db.Failure(code);
-}
+absl::Status DefineScore(Database& db) { return DefineFts5Function(db, "coldshard_score", Score); }
 
 }  // namespace coldshard

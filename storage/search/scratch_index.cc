@@ -5,14 +5,10 @@
 #include <utility>
 
 #include "storage/search/score.h"
+#include "storage/search/snippet.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
-namespace {
-
-constexpr int kSnippetTokens = 16;
-
-}  // namespace
 
 ScratchIndex::ScratchIndex(std::unique_ptr<Database> db, const IndexDefinition& definition)
     : db_(std::move(db)),
@@ -24,7 +20,8 @@ absl::StatusOr<ScratchIndex> ScratchIndex::Make(const IndexDefinition& definitio
   ASSIGN_OR_RETURN(std::unique_ptr<Database> db,
                    Database::Open(":memory:", Database::Mode::kCreate));
   RETURN_IF_ERROR(DefineScore(*db));
-  RETURN_IF_ERROR(definition.CreateTable(*db, "coldshard_text", "columnsize = 1"));
+  RETURN_IF_ERROR(DefineSnippet(*db));
+  RETURN_IF_ERROR(definition.CreateTable(*db, "coldshard_text", "columnsize = 0"));
   // Nothing is ever committed: rows stay in FTS5's own buffer, and a rollback clears them.
   RETURN_IF_ERROR(db->Script(
       "CREATE VIRTUAL TABLE coldshard_terms USING fts5vocab(coldshard_text, row); BEGIN"));
@@ -63,11 +60,10 @@ absl::StatusOr<std::optional<std::string>> ScratchIndex::Snippet(const std::stri
                                                                  const std::vector<Value>& text,
                                                                  const Marks& marks) {
   RETURN_IF_ERROR(Add(0, text));
-  ASSIGN_OR_RETURN(
-      std::optional<std::string> snippet,
-      db_->Sql("SELECT snippet(coldshard_text, -1, ?, ?, '...', ?) FROM coldshard_text(?)",
-               marks.before, marks.after, kSnippetTokens, query)
-          .First(FirstString));
+  ASSIGN_OR_RETURN(std::optional<std::string> snippet,
+                   db_->Sql("SELECT coldshard_snippet(coldshard_text, ?, ?) FROM coldshard_text(?)",
+                            marks.before, marks.after, query)
+                       .First(FirstString));
   RETURN_IF_ERROR(Clear());
   return snippet;
 }

@@ -68,7 +68,8 @@ class Finder {
     }
     best_.Add({.place = {score, copy_->key, tables_[span_->table]},
                .generation = copy_->generation,
-               .row = span_->first_row + doc - span_->first_doc});
+               .row = span_->first_row + doc - span_->first_doc,
+               .superseded = copy_->state == CopyState::kSuperseded});
     return absl::OkStatus();
   }
 

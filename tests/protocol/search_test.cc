@@ -148,11 +148,61 @@ TEST_F(Searching, RenamesApplyWithAndWithoutARebuild) {
   EXPECT_EQ(Hits("a7 OR b7 OR c7"), hits);
 }
 
+TEST_F(Searching, ARenamedTableKeepsItsHits) {
+  Park("a");
+  app_->Run("ALTER TABLE parts RENAME TO pieces");
+  spec_.tables[1].name = "pieces";
+  spec_.tables[1].renamed_from = {"parts"};
+  Restart();
+  Park("b");
+  const std::vector<std::string> hits = Hits("a7 OR b7 OR c7");
+  EXPECT_THAT(hits,
+              ElementsAre(StartsWith("a pieces"), StartsWith("b pieces"), StartsWith("c pieces")));
+  ASSERT_OK(Rebuild(one()));
+  EXPECT_EQ(Hits("a7 OR b7 OR c7"), hits);
+}
+
+TEST_F(Searching, AHitNamesItsSessionsNewShard) {
+  Park("a");
+  ASSERT_OK(Rehome("a"));
+  EXPECT_THAT(Page({.query = "a7"}).value().hits, ElementsAre(testing::Field(&Hit::shard, "two")));
+}
+
 TEST_F(Searching, ATokenOpensOnlyForItsQuery) {
   const auto page = Page({.query = kQuery, .page_size = 1});
   ASSERT_OK(page);
   EXPECT_THAT(Page({.query = "other", .page_token = page->next_page_token}),
               FailsWith(Reason::kBadPageToken));
+}
+
+std::string SnippetOf(const std::string& query, const std::string& text,
+                      const std::string& tokenizer = "unicode61") {
+  ScratchIndex scratch = ScratchIndex::Make({tokenizer, {{"t", {"a", "b"}}}}).value();
+  return scratch.Snippet(query, {Value(), Value::Text(text)}, {"[", "]"}).value().value();
+}
+
+std::string Repeated(std::string_view text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) {
+    all += text;
+  }
+  return all;
+}
+
+TEST(Snippets, MarkWordsPhrasesAndTrigrams) {
+  EXPECT_EQ(SnippetOf("one two", "(One, two) three."), "([One], [two]) three.");
+  EXPECT_EQ(SnippetOf(R"("one two" "two three")", "one, two three four"), "[one, two three] four");
+  EXPECT_EQ(SnippetOf("lphab", "the alphabet song", "trigram"), "the a[lphab]et song");
+}
+
+TEST(Snippets, ShowWhereMostPhrasesAre) {
+  const std::string filler = Repeated("filler ", 100);
+  EXPECT_EQ(SnippetOf("one two", "one " + filler + "one two " + filler),
+            "..." + Repeated("filler ", 5) + "[one] [two]" + Repeated(" filler", 14) + "...");
+}
+
+TEST(Snippets, CopeWithAMillionMatches) {
+  EXPECT_EQ(SnippetOf("log", Repeated("log ", 1'000'000)), Repeated("[log] ", 34) + "[log]...");
 }
 
 class TypedText : public testing::Test {
