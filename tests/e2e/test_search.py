@@ -124,6 +124,16 @@ def test_a_failed_shard_is_never_an_empty_result(site):
     assert "<b>amber]" in reply.hits[0].snippet
 
 
+def test_hits_follow_a_drained_shard_and_an_erasure(site):
+    two_shards(site)
+    before = rows(search(site, "amber"))
+    site.run("shard", "drain", "left")
+    hits = search(site, "amber")
+    assert rows(hits) == before and {hit["shard"] for hit in hits} == {"", "right"}
+    site.run("erase", "s001")
+    assert rows(search(site, "amber")) == [row for row in before if row[0] != "s001"] != before
+
+
 def test_a_change_of_config_is_reported_until_a_rebuild(site):
     chat.create(site, chat.many(2, 30))
     del site.table("messages")["search"]
