@@ -161,6 +161,25 @@ def test_retention_expires_only_archived_rows_and_keeps_the_anchor(site):
     site.assert_restores()
 
 
+def test_search_finds_the_same_after_a_drain_and_nothing_of_what_was_collected(site):
+    chat.create(site, {"kept": 30, "deleted": 30, "erased": 30})
+    site.configure(gc=NO_GRACE)
+    site.drain()
+
+    def hits():
+        return sorted(hit["session"][0] for hit in site.json("search", "amber", "--limit", 0))
+
+    before = hits()
+    assert set(before) == {"kept", "deleted", "erased"}
+    site.run("shard", "drain", "shard-1")
+    assert gc(site)["collected_copies"] == 3
+    assert hits() == before
+    site.application("DELETE FROM sessions WHERE id = 'deleted'")
+    assert gc(site)["collected_copies"] == 1
+    site.run("erase", "erased")
+    assert hits() == [session for session in before if session == "kept"]
+
+
 def test_a_session_with_strays_does_not_expire(site):
     chat.create(site, {"a": 5})
     site.configure(gc={"retention": "1ms"})
