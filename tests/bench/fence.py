@@ -57,6 +57,8 @@ def measure(folder: Path, uuid_keys: bool, batch_rows: int) -> dict[str, float]:
         ]
         for db in rng.sample(list(seconds), 2):
             seconds[db].append(insert(db, batch))
+    fenced.close()
+    plain.close()
     per_row = {db: statistics.mean(times) / batch_rows * 1e6 for db, times in seconds.items()}
     return {
         "plain_us_per_row": round(per_row[plain], 2),
