@@ -12,6 +12,8 @@ constexpr absl::Duration kReportInterval = absl::Milliseconds(100);
 
 }  // namespace
 
+Job::Job() : Job(Listener{}) {}
+
 absl::Status Job::CheckCancelled() {
   const absl::MutexLock lock(&mutex_);
   return listener_.cancelled() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();

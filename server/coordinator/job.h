@@ -40,7 +40,7 @@ class Job {
         on_session = [](const auto&, auto, const auto&) {};
   };
 
-  Job() = default;
+  Job();
   explicit Job(Listener listener) : listener_(std::move(listener)) {}
 
   // CANCELLED once the caller has gone.

@@ -278,16 +278,16 @@ class StorageService final : public v1::StorageService::Service {
   grpc::Status ServeStep(grpc::ServerContext* context, Store::Step step,
                          const v1::StepRequest& request, grpc::ServerWriter<Response>* writer) {
     return Handle(context, [&] {
-      return RunStep(step, request, [&](v1::StepReply reply) {
+      return RunStep(step, request, [&](const v1::StepReply& reply) {
         Response response;
-        *response.mutable_reply() = std::move(reply);
+        *response.mutable_reply() = reply;
         return Send(writer, response);
       });
     });
   }
 
   absl::Status RunStep(Store::Step step, const v1::StepRequest& request,
-                       absl::FunctionRef<absl::Status(v1::StepReply)> send) {
+                       absl::FunctionRef<absl::Status(const v1::StepReply&)> send) {
     ASSIGN_OR_RETURN(const auto store, node_.FindStore(request.store()));
     ASSIGN_OR_RETURN(const auto peer, node_.FindPeer(request.store(), request.peer_shard()));
     Batch batch{.binding = BindingOf(request.store()),
@@ -313,7 +313,7 @@ class StorageService final : public v1::StorageService::Service {
       ToProto(*result, reply);
     }
     // Also after a failure: an attempt that made progress does not count towards poisoning.
-    const absl::Status sent = send(std::move(reply));
+    const absl::Status sent = send(reply);
     return result.ok() ? sent : result.status();
   }
 
