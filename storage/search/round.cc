@@ -1,6 +1,7 @@
 #include "storage/search/round.h"
 
 #include <algorithm>
+#include <functional>
 #include <thread>
 
 #include "storage/root/survey.h"
@@ -120,8 +121,8 @@ void Round::Merge() {
   // After a rehome, two shards have the same copy. The new home's match is the one to keep.
   std::ranges::stable_sort(matches_, {}, &Match::superseded);
   std::stable_sort(matches_.begin(), matches_.end());
-  const auto twins = std::ranges::unique(matches_, &Match::IsSameRow);
-  matches_.erase(twins.begin(), twins.end());
+  matches_.erase(std::unique(matches_.begin(), matches_.end(), std::mem_fn(&Match::IsSameRow)),
+                 matches_.end());
   while (std::ssize(matches_) > wanted_ ||
          (horizon_ && !matches_.empty() && *horizon_ < matches_.back())) {
     matches_.pop_back();
