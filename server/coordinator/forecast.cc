@@ -7,7 +7,6 @@
 #include "server/coordinator/placement.h"
 #include "server/coordinator/tick_budget.h"
 #include "storage/journal/backlog.h"
-#include "storage/journal/projects.h"
 
 namespace coldshard {
 namespace {
@@ -77,10 +76,7 @@ absl::Status ForecastAll(Project& project, Job& job) {
 absl::Status DryRun(Project& project, Job& job, bool until_drained) {
   SweepOptions options = project.sweep_options();
   ASSIGN_OR_RETURN(const StoreInfo root, project.Describe(""));
-  ASSIGN_OR_RETURN(const ProjectState state, project.journal().Get([&](Database& db) {
-    return ReadProject(db, project.name());
-  }));
-  RETURN_IF_ERROR(RequireUnfrozen(project.name(), state));
+  RETURN_IF_ERROR(project.CheckUnfrozen());
   RETURN_IF_ERROR(FindShardWithRoom(project).status());
   if (until_drained && options.target_root_bytes == 0) {
     return ForecastAll(project, job);

@@ -7,7 +7,6 @@
 
 #include "server/coordinator/fault.h"
 #include "server/coordinator/settle.h"
-#include "storage/journal/projects.h"
 
 namespace coldshard {
 namespace {
@@ -59,10 +58,7 @@ absl::StatusOr<Group> Mover::Start(std::span<const MovePlan> plans) {
   }
   if (plans[0].direction != Direction::kRestore) {
     // Begin decides, but a frozen project's root should not even be claimed.
-    ASSIGN_OR_RETURN(const ProjectState state, project_.journal().Get([&](Database& db) {
-      return ReadProject(db, project_.name());
-    }));
-    RETURN_IF_ERROR(RequireUnfrozen(project_.name(), state));
+    RETURN_IF_ERROR(project_.CheckUnfrozen());
   }
   RETURN_IF_ERROR(project_.Claim(plans[0].target_shard));
   RETURN_IF_ERROR(project_.Claim(""));

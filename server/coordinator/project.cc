@@ -119,6 +119,12 @@ absl::Status Project::Detach() {
   return root_->Detach({.journal_id = journal().id()});
 }
 
+absl::Status Project::CheckUnfrozen() const {
+  ASSIGN_OR_RETURN(const ProjectState state,
+                   journal().Get([&](Database& db) { return ReadProject(db, name()); }));
+  return RequireUnfrozen(name(), state);
+}
+
 absl::StatusOr<BatchResult> Project::Call(const std::string& shard, Store::Step step, Batch batch,
                                           const Progress& progress) {
   ASSIGN_OR_RETURN(Store* const called, store(shard));

@@ -56,6 +56,9 @@ class Project {
   // STILL_ARCHIVED while any session is archived or moving.
   absl::Status Detach();
 
+  // FROZEN.
+  absl::Status CheckUnfrozen() const;
+
   // Runs one step on `shard`, and keeps the revision that it reports.
   absl::StatusOr<BatchResult> Call(const std::string& shard, Store::Step step, Batch batch,
                                    const Progress& progress);

@@ -1,7 +1,6 @@
 #include "server/upkeep/collect.h"
 
 #include "server/log.h"
-#include "storage/journal/projects.h"
 
 namespace coldshard {
 namespace {
@@ -38,9 +37,7 @@ absl::StatusOr<CollectReport> Collect(const Estate& estate, Job& job,
                                       const CollectRequest& request) {
   Project& project = *estate.project;
   JournalDb& journal = project.journal();
-  ASSIGN_OR_RETURN(const ProjectState state,
-                   journal.Get([&](Database& db) { return ReadProject(db, project.name()); }));
-  RETURN_IF_ERROR(RequireUnfrozen(project.name(), state));
+  RETURN_IF_ERROR(project.CheckUnfrozen());
   const int64_t now_ms = journal.NowMs();
   CollectRun run{estate, job, request};
   absl::Status status = RunStages(run);

@@ -155,6 +155,11 @@ absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool fo
   RETURN_IF_ERROR(project.Describe("").status());
   RETURN_IF_ERROR(project.journal().Read(
       [&](Database& db) { return RequireNoSessions(db, project.name(), shard); }));
+  // A rewound journal does not know what the shard has taken in since.
+  if (const absl::Status status = project.Describe(shard).status();
+      Is(status, Reason::kStoreMismatch)) {
+    return status;
+  }
   if (!force && claimed.contains(shard)) {
     RETURN_IF_ERROR(RequireNoSpares(estate, shard));
   }

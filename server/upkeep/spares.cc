@@ -95,6 +95,7 @@ absl::Status DropSpares(CollectRun& run, const std::string& shard) {
       }
     }
     if (!garbage.empty() && !run.request.dry_run) {
+      RETURN_IF_ERROR(project.CheckUnfrozen());
       ASSIGN_OR_RETURN(dropped, store->Drop(binding, garbage, run.due_by_ms()));
     }
     tally.collected_copies += dropped.copies;

@@ -140,7 +140,7 @@ absl::StatusOr<std::vector<absl::StatusOr<Migration>>> Migrations::Begin(
       return Error(Reason::kFrozen, "the project has just been detached or removed");
     }
     for (const MovePlan& plan : plans) {
-      if (plan.direction != Direction::kRestore) {
+      if (plan.StopsWhenFrozen()) {
         RETURN_IF_ERROR(RequireUnfrozen(project, state));
       }
       RETURN_IF_ERROR(UnlessRefusal(begun.emplace_back(Open(db, project, plan)).status()));

@@ -31,6 +31,12 @@ struct MovePlan {
   // For a restore. Not when the sweep restores a session only to archive it afresh.
   bool renews_grace = true;
   Discard discard = Discard::kNo;
+
+  // What someone has asked for by name, a restore or an erasure, goes on.
+  bool StopsWhenFrozen() const {
+    return direction != Direction::kRestore || discard == Discard::kIfDeleted ||
+           discard == Discard::kExpire;
+  }
 };
 
 inline std::string_view NameOf(const MovePlan& plan) {

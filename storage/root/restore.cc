@@ -123,6 +123,13 @@ absl::Status RestoreRows(RootFile& file, const Batch& batch, Outcomes& outcomes,
     const auto restore = [&](const Slice& slice) {
       // A session that the application has deleted comes back as what it would have been: nothing.
       ASSIGN_OR_RETURN(const bool deleted, root.markers().IsDeleted(markers[slice.move]));
+      if (deleted && !markers[slice.move].anchor_deleted && !markers[slice.move].disowned &&
+          batch.moves[slice.move].on_conflict != ConflictPolicy::kKeepRoot) {
+        return Error(Reason::kRestoreConflict,
+                     "its anchor is missing, and coldshard did not see it deleted",
+                     "put the anchor back; or, to let its rows go, run `coldshard restore --all "
+                     "--on-conflict keep-root`");
+      }
       if (deleted) {
         markers[slice.move].cascaded = true;
         return absl::OkStatus();

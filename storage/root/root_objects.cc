@@ -305,6 +305,10 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
       RETURN_IF_ERROR(db.Script(object.sql));
     }
   }
+  // The change may be what makes a missing anchor count as a deletion, so its grace starts again.
+  RETURN_IF_ERROR(
+      db.Script(R"(UPDATE coldshard_sessions SET anchor_deleted_at_ms = strftime('%s', 'now') * 1000
+                               WHERE anchor_deleted_at_ms NOTNULL)"));
   // Sessions up to this generation may have been written to while a fence was missing.
   RETURN_IF_ERROR(db.Script(R"(DELETE FROM coldshard_repairs;
       INSERT INTO coldshard_repairs SELECT coalesce(max(generation), 0), 0 FROM coldshard_sessions)"));

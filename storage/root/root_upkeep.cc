@@ -120,11 +120,21 @@ class LocalRootUpkeep final : public RootUpkeep {
     using Keys = std::vector<SessionKey>;
     return file_->Get(binding, [&](RootConnection& root) -> absl::StatusOr<Keys> {
       const absl::StatusOr<SessionKey> stored = ResolveKey(root, key);
-      if (!Is(stored.status(), Reason::kSessionNotFound)) {
-        RETURN_IF_ERROR(stored.status());
+      RETURN_IF_ERROR(Is(stored.status(), Reason::kSessionNotFound) ? absl::OkStatus()
+                                                                    : stored.status());
+      Keys spellings = Spellings(root.schema(), key);
+      if (stored.ok()) {
+        // Otherwise running the command twice would erase both.
+        const bool ambiguous = std::ranges::any_of(spellings, [&](const SessionKey& spelling) {
+          return ResolveKey(root, spelling).value_or(*stored) != *stored;
+        });
+        if (ambiguous) {
+          return Error(Reason::kBadRequest,
+                       "that key names one session as text and another as a number or blob",
+                       "erase the latter first, through the API, with a value of its own type");
+        }
         return Keys{*stored};
       }
-      Keys spellings = Spellings(key);
       for (const SessionKey& spelling : spellings) {
         ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(spelling));
         if (marker) {

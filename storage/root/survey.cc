@@ -55,7 +55,8 @@ class Judge {
   std::string count_rows_;
 };
 
-// Archived sessions with an id above every id left in its table.
+// Archived sessions with an id above every id left in its table. Not deleted ones: restoring such a
+// session ends it, and its anchor may yet come back.
 absl::StatusOr<std::vector<SessionKey>> FindExposedIds(RootConnection& root) {
   std::vector<SessionKey> keys;
   for (const MovedTable& table : root.schema().tables) {
@@ -65,11 +66,14 @@ absl::StatusOr<std::vector<SessionKey>> FindExposedIds(RootConnection& root) {
     ASSIGN_OR_RETURN(
         const int64_t generation,
         root.db()
-            .Sql(fmt::format(R"(SELECT generation FROM coldshard_ids WHERE table_name = ?
+            .Sql(
+                fmt::format(
+                    R"(SELECT generation FROM coldshard_ids JOIN coldshard_sessions USING (generation)
+                                WHERE table_name = ? AND NOT (? AND anchor_deleted_at_ms NOTNULL)
                                   AND highest_id > (SELECT coalesce(max({}), 0) FROM {} t)
                                 ORDER BY highest_id DESC LIMIT 1)",
-                             ColumnList("t", table.row_key), InMain(table.info->name)),
-                 table.info->name)
+                    ColumnList("t", table.row_key), InMain(table.info->name)),
+                table.info->name, root.schema().AnchorCascades())
             .Int());
     ASSIGN_OR_RETURN(const std::optional<Marker> marker,
                      root.markers().Find(Generation{generation}));
@@ -96,19 +100,22 @@ std::string SelectAnyRow(const RootSchema& schema) {
          });
 }
 
-std::vector<SessionKey> Spellings(const SessionKey& key) {
+std::vector<SessionKey> Spellings(const RootSchema& schema, const SessionKey& key) {
   constexpr size_t kMostSpellings = 64;
   std::vector<SessionKey> spellings(1);
+  auto column = schema.key.begin();
   for (const Value& value : key.values()) {
+    // A TEXT column would turn the number back into text, and so take '007' for '7'.
+    const bool may_be_number = (column++)->affinity != Affinity::kText;
     const std::string_view word = value.type == Type::kText ? value.bytes : "";
     const std::string_view digits = word.size() < 3 ? "" : word.substr(2, word.size() - 3);
     int64_t integer = 0;
     double real = 0;
     std::string blob;
     std::vector<Value> readings{value};
-    if (Spells(word, integer)) {
+    if (may_be_number && Spells(word, integer)) {
       readings.push_back(Value::Integer(integer));
-    } else if (Spells(word, real)) {
+    } else if (may_be_number && Spells(word, real)) {
       readings.push_back(Value::Real(real));
     } else if (word.size() % 2 == 1 && word.size() > 2 && SameName(word.substr(0, 2), "x'") &&
                word.ends_with('\'') && std::ranges::all_of(digits, absl::ascii_isxdigit)) {
@@ -272,7 +279,7 @@ absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& ke
       "SELECT {} FROM {} s WHERE {}", ColumnList("s", schema.key),
       schema.anchor == nullptr ? '(' + schema.sessions_sql + ')' : InMain(schema.anchor->name),
       EqualsParameters("s", schema.key));
-  for (const SessionKey& spelling : Spellings(key)) {
+  for (const SessionKey& spelling : Spellings(schema, key)) {
     ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(spelling));
     if (marker && marker->has_left()) {
       ASSIGN_OR_RETURN(const bool has_anchor, root.markers().HasAnchor(marker->key));

@@ -30,6 +30,6 @@ std::string SelectSessions(const RootSchema& schema, bool resuming, bool with_fi
 std::string SelectAnyRow(const RootSchema& schema);
 
 // `key` as given, and then with each word of text read as the number or blob that it spells.
-std::vector<SessionKey> Spellings(const SessionKey& key);
+std::vector<SessionKey> Spellings(const RootSchema& schema, const SessionKey& key);
 
 }  // namespace coldshard

@@ -52,6 +52,9 @@ def test_a_deletion_while_the_fence_was_missing_is_noticed(site):
     site.application(DELETE)
     site.drain()
     site.refused("read", "big")
+    # A rebuild that lost the anchor looks just the same, so the rows are not dropped unasked.
+    assert "did not see it deleted" in site.refused("restore", "--all")
+    site.run("restore", "--all", "--on-conflict", "keep-root")
     site.assert_restores()
 
 

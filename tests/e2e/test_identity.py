@@ -140,3 +140,61 @@ def test_a_session_is_not_trapped_by_the_loss_of_the_shard_it_was_going_to(site)
         file.unlink()
     site.run("abandon", site.json("migrations")[0]["id"], "--reason", "the disk is gone")
     assert site.json("migrations") == []
+
+
+def test_a_text_key_is_never_taken_for_the_number_that_it_spells(site):
+    chat.create(site, {"007": 2, "7": 2})
+    site.drain()
+    site.run("erase", "007")
+    site.run("erase", "007", status=(0, 1))
+    assert site.archived() == {"7"}
+    site.refused("locate", "07")
+
+
+def test_an_erasure_refuses_a_key_that_names_two_sessions(site):
+    site.root.run("""CREATE TABLE sessions(id PRIMARY KEY, ended_at);
+                     CREATE TABLE messages(session_id, body);
+                     INSERT INTO sessions VALUES (5, 1), ('5', 1)""")
+    site.adopt(MESSAGES)
+    site.refused("erase", "5", status=2)
+    site.assert_matches_twin()
+
+
+def test_guarding_ids_does_not_end_a_deleted_session_early(site):
+    site.root.run("""
+        CREATE TABLE sessions(id TEXT PRIMARY KEY, ended_at);
+        CREATE TABLE messages(
+            id INTEGER PRIMARY KEY, session_id TEXT REFERENCES sessions ON DELETE CASCADE, body);
+        INSERT INTO sessions VALUES ('a', 1), ('live', NULL);
+        INSERT INTO messages VALUES (1, 'a', 'kept'), (2, 'live', 'gone');""")
+    site.adopt(MESSAGES)
+    site.drain()
+    site.root.run("DELETE FROM sessions")
+    site.drain()
+    site.root.run("INSERT INTO sessions VALUES ('a', 1)")
+    assert bodies(site, "a") == ["kept"]
+
+
+def test_a_cascade_that_is_added_later_starts_the_grace_period(site):
+    chat.create(site, {"a": 2, "b": 2}, reference="")
+    site.drain()
+    site.root.run(f"""
+        DELETE FROM sessions WHERE id = 'a';
+        UPDATE coldshard_sessions SET anchor_deleted_at_ms = 1 WHERE anchor_deleted_at_ms;
+        DROP TABLE messages;
+        CREATE TABLE messages(id TEXT PRIMARY KEY, session_id TEXT {chat.CASCADE}, seq, body);""")
+    site.run("gc")
+    assert site.status()["archived_sessions"] == 2
+
+
+def test_a_rewound_journal_cannot_remove_the_shard_that_has_the_only_copy(site):
+    chat.create(site, {"a": 2})
+    site.configure(shards=[{"name": "left"}, {"name": "right"}])
+    site.run("shard", "drain", "right")
+    site.run("archive", "a")
+    site.run("shard", "add", "right")
+    journal = site.data_dir / "journal.db"
+    earlier = journal.read_bytes()
+    site.run("rehome", "a", "--to", "right")
+    journal.write_bytes(earlier)
+    assert "journal" in site.refused("shard", "remove", "right", "--force")

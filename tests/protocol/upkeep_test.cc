@@ -5,6 +5,7 @@
 #include "server/upkeep/erase.h"
 #include "server/upkeep/scrub.h"
 #include "server/upkeep/shards.h"
+#include "storage/journal/projects.h"
 #include "storage/root/root_upkeep.h"
 #include "storage/shard/copies.h"
 #include "storage/shard/shard_upkeep.h"
@@ -132,6 +133,16 @@ TEST_F(Upkeep, ADeletedSessionWaitsOneGracePeriodAndItsCopyIsNeverRead) {
   EXPECT_EQ(Gc().value().deleted_sessions, 1);
   EXPECT_FALSE(reached());
   ExpectGone();
+}
+
+TEST_F(Upkeep, AFreezeStopsACollectionThatIsRunning) {
+  DeleteA();
+  PassGrace();
+  DoAt("after Purge", [&] {
+    EXPECT_OK(project().journal().Write([](Database& db) { return Freeze(db, "test", ""); }));
+  });
+  EXPECT_THAT(Gc().status(), FailsWith(Reason::kFrozen));
+  EXPECT_EQ(CopiesOn("one"), 1);
 }
 
 TEST_F(Upkeep, AnUnseenDeletionWaitsAGracePeriodFromWhenItIsFound) {
