@@ -131,40 +131,42 @@ absl::Status RootFile::NoteOutsideWrites(RootConnection& mover) {
   return absl::OkStatus();
 }
 
-absl::Status RootFile::WriteLocked(const Binding& binding, Durability durability, Body body) {
-  return Transact(mover_, Role::kMover, binding, durability, [&](RootConnection& root) {
-    mover_mutex_.AssertHeld();
-    RETURN_IF_ERROR(NoteOutsideWrites(root));
-    return body(root);
-  });
-}
-
-absl::Status RootFile::Write(const Binding& binding, Durability durability, Body body) {
-  const absl::MutexLock lock(&mover_mutex_);
-  return WriteLocked(binding, durability, body);
-}
-
-absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body body) {
-  // Held through the wait, so that our other writes do not fill the application's turn.
-  const absl::MutexLock mover_lock(&mover_mutex_);
-  RETURN_IF_ERROR(AwaitRoomInLog());
+absl::Status RootFile::WriteInTurn(const Binding& binding, Durability durability, int64_t weight,
+                                   Body body) {
   absl::Time turn;
   {
     const absl::MutexLock lock(&mutex_);
     turn = pacer_.next_batch_at();
   }
+  // The mover's mutex is held through the wait, so that none of our writes fills the application's
+  // turn.
   absl::SleepFor(std::min(turn - absl::Now(), absl::Seconds(1)));
   absl::Time locked_at;
-  RETURN_IF_ERROR(WriteLocked(binding, Durability::kRedoable, [&](RootConnection& root) {
+  RETURN_IF_ERROR(Transact(mover_, Role::kMover, binding, durability, [&](RootConnection& root) {
+    mover_mutex_.AssertHeld();
     locked_at = absl::Now();
+    RETURN_IF_ERROR(NoteOutsideWrites(root));
     return body(root);
   }));
+  const absl::Time now = absl::Now();
+  const absl::MutexLock lock(&mutex_);
+  pacer_.NoteBatch(weight, now - locked_at, now);
+  return absl::OkStatus();
+}
+
+absl::Status RootFile::Write(const Binding& binding, Durability durability, Body body) {
+  const absl::MutexLock lock(&mover_mutex_);
+  return WriteInTurn(binding, durability, /*weight=*/0, body);
+}
+
+absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body body) {
+  const absl::MutexLock mover_lock(&mover_mutex_);
+  RETURN_IF_ERROR(AwaitRoomInLog());
+  RETURN_IF_ERROR(WriteInTurn(binding, Durability::kRedoable, weight, body));
   bool quiet = false;
   {
-    const absl::Time now = absl::Now();
     const absl::MutexLock lock(&mutex_);
-    pacer_.NoteBatch(weight, now - locked_at, now);
-    quiet = pacer_.ApplicationIsQuiet(now);
+    quiet = pacer_.ApplicationIsQuiet(absl::Now());
   }
   // A page that many batches dirty is copied once for each checkpoint, so rare ones are cheaper.
   const int64_t log_bytes = mover_->wal_bytes();
@@ -229,7 +231,7 @@ int64_t RootFile::outside_writes() {
   return outside_writes_;
 }
 
-absl::StatusOr<bool> RootFile::Checkpoint(RootConnection& writer, int mode) {
+absl::StatusOr<RootFile::Checkpointed> RootFile::Checkpoint(RootConnection& writer, int mode) {
   // Before SQLite 3.51.3, a checkpoint that starts while another connection resets the log can
   // mark frames as copied that never were. A snapshot rules that out: either it pins the log,
   // which forbids the reset, or it reads the database alone, which forbids the copying.
@@ -243,20 +245,32 @@ absl::StatusOr<bool> RootFile::Checkpoint(RootConnection& writer, int mode) {
   if (code != SQLITE_OK && (code & 0xff) != SQLITE_BUSY) {
     return writer.db().Failure(code);
   }
-  return code == SQLITE_OK && copied == frames;
+  if (code != SQLITE_OK) {
+    return Checkpointed::kContended;
+  }
+  return copied == frames ? Checkpointed::kAll : Checkpointed::kSome;
 }
 
 absl::StatusOr<bool> RootFile::RecycleLog(RootConnection& writer) {
   // The first pass does the bulk; later ones copy what the application wrote meanwhile.
   constexpr int kPasses = 3;
-  bool copied = false;
-  for (int pass = 0; pass < kPasses && !copied; ++pass) {
+  // While the application is checkpointing, another batch would only give it more to do in its next
+  // commit, and the log would never be empty.
+  const absl::Time patience = absl::Now() + absl::Milliseconds(500);
+  Checkpointed result = Checkpointed::kSome;
+  for (int passes = 0;
+       passes < kPasses && result != Checkpointed::kAll && absl::Now() < patience;) {
     AwaitOpenSnapshots();
-    ASSIGN_OR_RETURN(copied, Checkpoint(writer, SQLITE_CHECKPOINT_PASSIVE));
+    ASSIGN_OR_RETURN(result, Checkpoint(writer, SQLITE_CHECKPOINT_PASSIVE));
+    if (result == Checkpointed::kContended) {
+      absl::SleepFor(absl::Microseconds(500));
+    } else {
+      ++passes;
+    }
   }
   // Snapshots that began before now may still be reading the log.
   AwaitOpenSnapshots();
-  return copied;
+  return result == Checkpointed::kAll;
 }
 
 void RootFile::AwaitOpenSnapshots() {

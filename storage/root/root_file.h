@@ -86,13 +86,14 @@ class RootFile {
 
   absl::Status Transact(std::unique_ptr<RootConnection>& connection, Role role,
                         const Binding& binding, Durability durability, Body body);
-  absl::Status WriteLocked(const Binding& binding, Durability durability, Body body)
+  absl::Status WriteInTurn(const Binding& binding, Durability durability, int64_t weight, Body body)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
   absl::Status NoteOutsideWrites(RootConnection& mover) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
   absl::Status AwaitRoomInLog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
 
+  enum class Checkpointed { kAll, kSome, kContended };
+  absl::StatusOr<Checkpointed> Checkpoint(RootConnection& writer, int mode);
   // True if the whole log is now in the database, so that the next write starts it afresh.
-  absl::StatusOr<bool> Checkpoint(RootConnection& writer, int mode);
   absl::StatusOr<bool> RecycleLog(RootConnection& writer);
   void AwaitOpenSnapshots();
 
