@@ -86,7 +86,7 @@ absl::StatusOr<std::vector<Finding>> Inspect(RootConnection& root, const Storage
          Printable(fmt::format("give the rows of {} their table's rowid, and delete them by it",
                                index))});
   }
-  std::ranges::stable_partition(findings, &Finding::blocker);
+  std::ranges::stable_sort(findings, std::greater(), &Finding::blocker);
   return findings;
 }
 

@@ -109,7 +109,7 @@ class Planner {
   }
 
  private:
-  void Block(std::string message, std::string remedy) {
+  void Block(const std::string& message, const std::string& remedy) {
     schema_.findings.push_back({true, Printable(message), Printable(remedy)});
   }
 

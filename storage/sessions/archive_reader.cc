@@ -50,8 +50,8 @@ absl::Status ArchiveReader::Stream(const Marker& marker, int64_t first_row, int6
                                    const std::string& likely_shard,
                                    absl::FunctionRef<absl::Status(ChunkDecoder::Rows)> visit) {
   ASSIGN_OR_RETURN(std::vector<std::shared_ptr<Store>> shards, shards_());
-  std::ranges::stable_partition(
-      shards, [&](const auto& each) { return each->name().shard == likely_shard; });
+  std::stable_partition(shards.begin(), shards.end(),
+                        [&](const auto& each) { return each->name().shard == likely_shard; });
   ChunkDecoder decoder;
   absl::Status failure;
   // Twice round: a rehome can carry the copy from a shard not yet asked to one already asked.

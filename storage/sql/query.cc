@@ -76,7 +76,7 @@ Tuple Row::Columns(int first, int count) const {
   return Tuple(std::move(bytes));
 }
 
-Query::Query(Database& database, absl::StatusOr<Statement*> statement)
+Query::Query(Database& database, const absl::StatusOr<Statement*>& statement)
     : database_(database),
       status_(statement.status()),
       statement_(statement.value_or(nullptr)),

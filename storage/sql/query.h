@@ -62,7 +62,7 @@ class [[nodiscard]] Query {
     bool running = false;
   };
 
-  Query(Database& database, absl::StatusOr<Statement*> statement);
+  Query(Database& database, const absl::StatusOr<Statement*>& statement);
   Query(Query&& other) noexcept;
   Query(const Query&) = delete;
   Query& operator=(const Query&) = delete;

@@ -48,7 +48,8 @@ class Pages:
         return elapsed * 1000, self.messages.ReadRowsResponse.FromString(reply).next_page_token
 
     def walk(self, from_end: bool, rows: int) -> tuple[list[float], list[str]]:
-        times, tokens = [], [""]
+        times: list[float] = []
+        tokens = [""]
         while len(times) < PAGES and (tokens[-1] or not times):
             elapsed, token = self.read(tokens[-1], from_end, rows)
             times.append(elapsed)
