@@ -214,11 +214,12 @@ absl::StatusOr<bool> Sweeper::ConsultBreaker(const ProjectState& state) {
 absl::StatusOr<int64_t> Sweeper::RowsAboveTarget(Mover& mover, const TickBudget& spent,
                                                  int64_t& first_live_bytes) {
   const int64_t target_bytes = project_.sweep_options().target_root_bytes;
+  RETURN_IF_ERROR(target_bytes == 0 ? absl::OkStatus() : mover.AwaitPurges());
+  // Asked even with no target: a root that is down must end the tick, not poison every candidate.
+  ASSIGN_OR_RETURN(const StoreInfo root, project_.Describe(""));
   if (target_bytes == 0) {
     return INT64_MAX;
   }
-  RETURN_IF_ERROR(mover.AwaitPurges());
-  ASSIGN_OR_RETURN(const StoreInfo root, project_.Describe(""));
   const int64_t live_bytes = root.space.live_bytes;
   first_live_bytes = std::max(first_live_bytes, live_bytes);
   const int64_t row_bytes =

@@ -15,6 +15,8 @@ class Cluster:
         site.project["node"] = "near"
         site.configure(nodes=[{"name": name, "address": f"unix:{name}.sock"} for name in NODES],
                        shards=[{"name": name, "node": name} for name in ["left", "right"]])
+        # The default, which leaves time for a node to reconnect to one that has restarted.
+        site.configure(moves={"retry_backoff": "500ms"})
         self.processes = {}
         for name in [*NODES, "coordinator"]:
             self.start(name)
@@ -89,7 +91,8 @@ def test_a_shard_that_is_down_costs_only_its_own_sessions(site):
 @pytest.mark.parametrize("victim", ["near", "left", "coordinator"])
 def test_a_process_killed_during_a_sweep_loses_nothing(site, victim):
     chat.create(site, chat.many(40, 50))
-    site.configure(sweep={"group_sessions": 1})
+    # However long the restart takes, the move that the kill interrupts is not poisoned.
+    site.configure(sweep={"group_sessions": 1}, moves={"max_attempts": 1000})
     cluster = Cluster(site)
     sweep = site.start("sweep", "--until-drained")
     wait_for(lambda: site.root.count("messages") < 2000, "the first purge")
@@ -100,6 +103,18 @@ def test_a_process_killed_during_a_sweep_loses_nothing(site, victim):
     assert site.root.count("messages") == 0
     site.run("verify")
     site.assert_restores()
+
+
+def test_a_root_that_goes_down_ends_the_tick_before_more_is_journaled(site):
+    chat.create(site, chat.many(200, 10))
+    site.configure(sweep={"group_sessions": 1})
+    cluster = Cluster(site)
+    sweep = site.start("sweep", "--until-drained")
+    wait_for(lambda: site.root.count("messages") < 2000, "the first purge")
+    cluster.processes["near"].kill()
+    sweep.finish(status=(0, 1))
+    assert len([line for line in site.json("migrations") if line["state"] != "published"]) <= 2
+    assert not site.status()["breaker_open"]
 
 
 @pytest.mark.parametrize("separate", [False, True], ids=["one process", "four processes"])
