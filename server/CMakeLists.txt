@@ -9,11 +9,16 @@ add_subdirectory(upkeep)
 add_subdirectory(rpc)
 add_subdirectory(search)
 
+add_library(coldshard_metrics node_metrics.cc project_metrics.cc)
+coldshard_target(coldshard_metrics WIRING)
+target_compile_definitions(coldshard_metrics PRIVATE COLDSHARD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(coldshard_metrics PUBLIC coldshard_coordinator prometheus-cpp::core)
+
 add_library(coldshard_server data_dir.cc listener.cc metrics.cc service.cc)
 coldshard_target(coldshard_server WIRING)
 set_target_properties(coldshard_server PROPERTIES UNITY_BUILD ON)
 target_link_libraries(coldshard_server
   PUBLIC coldshard_rpc coldshard_search
-  PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull)
+  PRIVATE coldshard_metrics gRPC::grpc++_reflection prometheus-cpp::pull)
 
 add_subdirectory(verbs)

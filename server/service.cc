@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -14,6 +15,8 @@
 #include "server/listener.h"
 #include "server/log.h"
 #include "server/metrics.h"
+#include "server/node_metrics.h"
+#include "server/project_metrics.h"
 #include "server/rpc/projects.h"
 #include "server/rpc/services.h"
 #include "server/rpc/storage_node.h"
@@ -87,7 +90,8 @@ class Here final : public Service {
         topology_(config, config.service.listen.empty()
                               ? "unix:" + data_dir_->socket_path().native()
                               : config.service.listen),
-        node_(std::make_unique<StorageNode>(topology_, node)) {}
+        node_(std::make_unique<StorageNode>(
+            topology_, node, std::bind_front(&NodeMetrics::CountLockHold, node_metrics_))) {}
 
   Here(const Here&) = delete;
   Here& operator=(const Here&) = delete;
@@ -128,6 +132,8 @@ class Here final : public Service {
     // We hold the data directory's lock, so whoever had a lease in this journal has died.
     RETURN_IF_ERROR(context_->migrations.ReleaseEveryLease());
     ASSIGN_OR_RETURN(projects_, Projects::Load(*context_, topology_));
+    project_metrics_ = std::make_shared<ProjectMetrics>([this] { return projects_->All(); });
+    context_->on_attempt = std::bind_front(&ProjectMetrics::CountAttempt, project_metrics_);
     search_metrics_ = std::make_shared<SearchMetrics>(*projects_);
     return absl::OkStatus();
   }
@@ -149,17 +155,16 @@ class Here final : public Service {
     if (address.empty()) {
       return absl::OkStatus();
     }
-    auto metrics = Metrics::Serve(address, [this] { return projects_->All(); });
+    auto metrics = Metrics::Serve(address);
     // Two services on one machine both start, as long as nobody has asked for that very port.
     if (!metrics.ok() && address == ServiceOptions().metrics_listen) {
       Log(LogLevel::kWarning, "no_metrics", {{"error", MessageOf(metrics.status())}});
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(metrics_, std::move(metrics));
+    metrics_->Include(node_metrics_);
+    metrics_->Include(project_metrics_);
     metrics_->Include(search_metrics_);
-    context_->on_attempt = [this](const Migration& migration, const absl::Status& status) {
-      metrics_->CountAttempt(migration, status);
-    };
     return absl::OkStatus();
   }
 
@@ -194,11 +199,13 @@ class Here final : public Service {
   const std::unique_ptr<DataDir> data_dir_;
   const std::string node_name_;
   Topology topology_;
+  const std::shared_ptr<NodeMetrics> node_metrics_ = std::make_shared<NodeMetrics>();
   std::unique_ptr<StorageNode> node_;
   std::unique_ptr<Listener> private_;
   std::unique_ptr<JournalDb> journal_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Projects> projects_;
+  std::shared_ptr<ProjectMetrics> project_metrics_;
   std::shared_ptr<SearchMetrics> search_metrics_;
   std::unique_ptr<Metrics> metrics_;
   std::unique_ptr<Listener> public_;

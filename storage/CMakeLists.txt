@@ -29,6 +29,7 @@ add_library(coldshard_storage
   journal/shards.cc
   journal/state_machine.cc
   journal/upkeep.cc
+  journal/vitals.cc
   ledger.cc
   outcomes.cc
   root/catalog.cc

@@ -250,6 +250,7 @@ std::vector<Setting> SettingsOf(SweepOptions& sweep) {
       {"group_sessions", Count{&sweep.group_sessions, 1, 10'000}},
       {"group_rows", Count{&sweep.group_rows, 1, kBillion}},
       {"target_root_bytes", ByteSize{&sweep.target_root_bytes, 0, 256 * kTiB}},
+      {"root_ceiling_bytes", ByteSize{&sweep.root_ceiling_bytes, 0, 256 * kTiB}},
   };
 }
 

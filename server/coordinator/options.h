@@ -24,6 +24,8 @@ struct SweepOptions {
   int64_t group_rows = 32'768;
   // The sweep stops once the root's live bytes are under this. 0 means no target.
   int64_t target_root_bytes = 0;
+  // The size limit of the root, for the metrics. 0 means that only its disk limits it.
+  int64_t root_ceiling_bytes = 0;
 };
 
 struct MoveOptions {

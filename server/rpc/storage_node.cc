@@ -22,9 +22,10 @@ LocalShard::LocalShard(StoreName name, std::filesystem::path path, const Project
       index(std::make_shared<ShardIndex>(file, spec)),
       store(MakeShardStore(std::move(name), file, index)) {}
 
-StorageNode::StorageNode(Topology& topology, std::string name)
+StorageNode::StorageNode(Topology& topology, std::string name, LockObserver on_lock_held)
     : topology_(topology),
       name_(std::move(name)),
+      on_lock_held_(std::move(on_lock_held)),
       scratch_(topology.config().data_dir / ("scratch" + name_)) {
   std::error_code ignored;
   std::filesystem::remove_all(scratch_, ignored);  // What a killed process left.
@@ -80,7 +81,8 @@ absl::StatusOr<std::shared_ptr<LocalRoot>> StorageNode::FindRoot(const v1::Store
       return all;
     };
     project->root = std::make_shared<LocalRoot>(
-        std::make_shared<RootFile>(project->definition.config.spec, topology_.config().storage),
+        std::make_shared<RootFile>(project->definition.config.spec, topology_.config().storage,
+                                   std::bind_front(on_lock_held_, store.project())),
         std::move(shards));
   }
   return project->root;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -38,8 +39,11 @@ struct LocalShard {
 // Thread-safe. Opens each store when it is first asked for.
 class StorageNode {
  public:
+  // RootFile::LockObserver, for every root here.
+  using LockObserver = std::function<void(const std::string& project, absl::Duration held)>;
+
   // `name` is empty in the coordinator's process.
-  StorageNode(Topology& topology, std::string name);
+  StorageNode(Topology& topology, std::string name, LockObserver on_lock_held);
 
   // STORE_MISSING if the config puts it on another node.
   absl::StatusOr<std::shared_ptr<Store>> FindStore(const v1::StoreRef& store);
@@ -69,6 +73,7 @@ class StorageNode {
 
   Topology& topology_;
   const std::string name_;
+  const LockObserver on_lock_held_;
   const std::filesystem::path scratch_;
   absl::Mutex mutex_;
   std::map<std::string, OpenProject> projects_ ABSL_GUARDED_BY(mutex_);

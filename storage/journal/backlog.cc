@@ -9,9 +9,9 @@ constexpr int64_t kHourMs = 3'600'000;
 
 absl::Status AddFlow(Database& db, const std::string& project, const Flow& flow, int64_t now_ms) {
   return db
-      .Sql(R"(INSERT INTO flow VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+      .Sql(R"(INSERT INTO flow VALUES (?1, ?2, ?3, ?4), (?1, ?5, ?3, ?4) ON CONFLICT DO UPDATE
               SET drained_rows = drained_rows + ?3, inflow_rows = inflow_rows + ?4)",
-           project, now_ms / kHourMs, flow.drained_rows, flow.inflow_rows)
+           project, now_ms / kHourMs, flow.drained_rows, flow.inflow_rows, kAllHours)
       .Run();
 }
 
@@ -22,9 +22,9 @@ absl::Status EndCycle(Database& db, const std::string& project, int64_t cycle,
   RETURN_IF_ERROR(db.Sql("DELETE FROM restores WHERE project = ? AND restored_at_ms <= ?", project,
                          finished_by_ms)
                       .Run());
-  RETURN_IF_ERROR(
-      db.Sql("DELETE FROM flow WHERE project = ? AND hour < ?", project, now_ms / kHourMs - 1)
-          .Run());
+  RETURN_IF_ERROR(db.Sql("DELETE FROM flow WHERE project = ? AND hour > ? AND hour < ?", project,
+                         kAllHours, now_ms / kHourMs - 1)
+                      .Run());
   return UpdateProject(db, project, "survey_cycle = ?2, survey_position = 0", cycle + 1);
 }
 

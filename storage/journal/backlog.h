@@ -18,11 +18,13 @@ struct Backlog {
   int64_t rows = 0;
 };
 
-// In this hour of the clock and the one before.
 struct Flow {
   int64_t drained_rows = 0;
   int64_t inflow_rows = 0;
 };
+
+// The `hour` of the row of `flow` that adds up every hour there has been.
+inline constexpr int64_t kAllHours = -2;
 
 // Whether the journal lets a sweep take it: it is not moving, and was not restored after
 // `finished_by_ms`.
@@ -45,6 +47,7 @@ absl::Status RemoveCandidate(Database& db, const std::string& project, const Ses
 absl::Status NotePublished(Database& db, const Migration& migration, int64_t now_ms);
 
 absl::StatusOr<Backlog> ReadBacklog(Database& db, const std::string& project);
+// In this hour of the clock and the one before.
 absl::StatusOr<Flow> ReadFlow(Database& db, const std::string& project, int64_t now_ms);
 
 }  // namespace coldshard

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -78,8 +79,11 @@ void RootFile::Reader::EndSnapshot() {
   file_.open_snapshots_.erase(std::exchange(ticket_, 0));
 }
 
-RootFile::RootFile(ProjectSpec spec, const StorageOptions& options)
-    : spec_(std::move(spec)), options_(options), pacer_(options) {}
+RootFile::RootFile(ProjectSpec spec, const StorageOptions& options, LockObserver on_lock_held)
+    : spec_(std::move(spec)),
+      options_(options),
+      on_lock_held_(std::move(on_lock_held)),
+      pacer_(options) {}
 
 absl::Status RootFile::Read(const Binding& binding, Body body) {
   Reader reader(*this);
@@ -98,7 +102,9 @@ absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Rol
     }
     RootConnection& root = *connection;
     bool ready = false;
+    std::optional<absl::Time> locked_at;
     const absl::Status status = root.db().Write(durability, [&] {
+      locked_at = absl::Now();
       ASSIGN_OR_RETURN(const bool current, root.IsCurrent());
       if (!current) {
         return absl::OkStatus();
@@ -107,6 +113,9 @@ absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Rol
       ready = binding.store_id.empty() || root.objects_intact();
       return ready ? body(root) : InstallObjects(root.db(), root.schema());
     });
+    if (locked_at) {
+      on_lock_held_(absl::Now() - *locked_at);
+    }
     if (ready || !status.ok()) {
       return status;
     }

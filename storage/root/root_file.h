@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <set>
 
@@ -20,6 +21,8 @@ namespace coldshard {
 class RootFile {
  public:
   using Body = absl::FunctionRef<absl::Status(RootConnection& root)>;
+  // Told how long each transaction held the write lock, once it has let go.
+  using LockObserver = std::function<void(absl::Duration held)>;
 
   // A reading connection, for work too long for one snapshot. Not thread-safe.
   class Reader {
@@ -45,7 +48,9 @@ class RootFile {
     int64_t rows_ = 0;
   };
 
-  RootFile(ProjectSpec spec, const StorageOptions& options);
+  RootFile(
+      ProjectSpec spec, const StorageOptions& options,
+      LockObserver on_lock_held = [](absl::Duration) {});
 
   const ProjectSpec& spec() const { return spec_; }
   const StorageOptions& options() const { return options_; }
@@ -99,6 +104,7 @@ class RootFile {
 
   const ProjectSpec spec_;
   const StorageOptions options_;
+  const LockObserver on_lock_held_;
 
   Pool<RootConnection> readers_;
 

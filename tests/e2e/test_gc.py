@@ -47,7 +47,7 @@ def test_the_service_collects_a_deleted_session_by_itself(site):
     site.serve()
     site.application("DELETE FROM sessions WHERE id = 'a'")
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-    wait_for(lambda: b'coldshard_gc_collected_copies{project="app"} 1' in fetch(
+    wait_for(lambda: b'coldshard_gc_collected_copies_total{project="app"} 1' in fetch(
         f"http://{address}/metrics").read(), "the collection")
     assert site.shard().count("copies") == 1
     assert site.json("migrations", "--all")[0]["direction"] == "discard"
