@@ -10,6 +10,13 @@ function(coldshard_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(audit)
+
+add_library(coldshard_test_cluster support/application.cc support/cluster.cc)
+coldshard_target(coldshard_test_cluster WIRING)
+set_target_properties(coldshard_test_cluster PROPERTIES UNITY_BUILD ON)
+target_link_libraries(coldshard_test_cluster PUBLIC coldshard_audit coldshard_upkeep GTest::gmock)
+
 coldshard_test(config_test unit/config_test.cc LIBS coldshard_config)
 target_compile_definitions(config_test PRIVATE COLDSHARD_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
 coldshard_test(client_test unit/client_test.cc unit/feed_client_test.cc LIBS coldshard_cli)
@@ -20,11 +27,10 @@ coldshard_test(storage_test
 coldshard_test(protocol_test
   protocol/abandon_test.cc protocol/crash_test.cc protocol/epoch_test.cc protocol/failure_test.cc
   protocol/interleaving_test.cc protocol/paging_test.cc protocol/upkeep_test.cc
-  support/application.cc support/cluster.cc
-  LIBS coldshard_upkeep OpenSSL::Crypto)
+  audit/audit_test.cc
+  LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 coldshard_test(search_test
-  protocol/rebuild_test.cc protocol/search_test.cc support/application.cc support/cluster.cc
-  support/searching.cc
-  LIBS coldshard_coordinator OpenSSL::Crypto)
+  protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
+  LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)

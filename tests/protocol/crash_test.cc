@@ -68,7 +68,7 @@ TEST_P(Crash, ARestoreCanFollowAnInterruptedArchive) {
   EXPECT_FALSE(Archive("a").ok());
   Restart();
   ASSERT_OK(Restore("a"));
-  EXPECT_TRUE(Dump(*app_) == Dump(*twin_));
+  ExpectTwinsRows();
   ExpectNothingLost();
 }
 

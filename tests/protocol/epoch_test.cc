@@ -42,11 +42,13 @@ class Epoch : public Cluster {
 
   // Everything that a step could change.
   std::vector<std::string> State() {
-    std::vector<std::string> state = Dump(*app_);
+    std::vector<std::string> state;
     const auto add = [&](const std::vector<std::string>& rows) {
       state.insert(state.end(), rows.begin(), rows.end());
     };
-    add(app_->Rows("SELECT * FROM coldshard_sessions"));
+    for (const std::string table : {"messages", "parts", "coldshard_sessions"}) {
+      add(app_->Rows("SELECT * FROM " + table));
+    }
     for (const std::string shard : {"one", "two"}) {
       if (std::filesystem::exists(folder_ / (shard + ".db"))) {
         add(OpenShard(shard).Rows("SELECT *, (SELECT count(*) FROM chunks) FROM copies"));

@@ -157,7 +157,7 @@ TEST_F(Failure, ARootPutBackFromBeforeAFinalizeIsNotBelieved) {
   sqlite3_backup_finish(copy);
   EXPECT_THAT(Drain(), FailsWith(Reason::kStoreMismatch));
   EXPECT_THAT(Read("a", "messages"), FailsWith(Reason::kStoreMismatch));
-  EXPECT_TRUE(Dump(*app_) == Dump(*twin_));
+  EXPECT_EQ(RowsInRoot("a"), 2 * kMessages);
 }
 
 TEST_F(Failure, AStoreOfALaterFormatIsRefusedUntouched) {

@@ -158,7 +158,7 @@ TEST_F(Moving, AnAnchorThatComesBackMidPurgeGetsEveryRowBack) {
   EXPECT_THAT(Read("a", "messages"), FailsWith(Reason::kSessionNotFound));
   app_->Run("INSERT INTO sessions VALUES ('a', 'A', 1)");
   EXPECT_OK(Restore("a"));
-  EXPECT_TRUE(Dump(*app_) == Dump(*twin_));
+  ExpectTwinsRows();
 }
 
 TEST_F(Moving, ARestoredSessionStaysFencedUntilItIsPublished) {

@@ -50,7 +50,7 @@ Cluster::Cluster()
   storage_.max_batch_rows = 400;
   moves_.retry_backoff = absl::Milliseconds(1);
   app_ = std::make_unique<Application>(spec_.root);
-  twin_ = std::make_unique<Application>(":memory:");
+  twin_ = std::make_unique<Application>(twin().file);
 }
 
 Cluster::~Cluster() {
@@ -179,36 +179,30 @@ absl::StatusOr<std::vector<std::string>> Cluster::Read(const std::string& key,
   return rows;
 }
 
-std::vector<std::string> Cluster::Dump(Application& database) {
-  std::vector<std::string> rows = database.Rows("SELECT * FROM messages ORDER BY session, rowid");
-  for (std::string& row : database.Rows("SELECT * FROM parts ORDER BY message, rowid")) {
-    rows.push_back(std::move(row));
-  }
-  return rows;
+audit::Site Cluster::site() const {
+  return {spec_.name, spec_.root, folder_ / "journal.db", {folder_ / "one.db", folder_ / "two.db"}};
+}
+
+audit::Twin Cluster::twin() const {
+  return {folder_ / "twin.db",
+          {{"sessions", "id"},
+           {"messages", "session"},
+           {"parts", "(SELECT session FROM messages WHERE id = message)"}}};
+}
+
+void Cluster::ExpectTwinsRows() {
+  EXPECT_THAT(audit::CheckRestored(site(), twin()), testing::IsEmpty());
 }
 
 void Cluster::ExpectNothingLost() {
   Restart();
   AdvanceClock(moves_.cooldown + absl::Seconds(1));
   ASSERT_OK(Drain());
+  EXPECT_THAT(audit::CheckSettled(site()), testing::IsEmpty());
   Job job;
   ASSERT_OK(RestoreAll(*project_, job, ConflictPolicy::kRefuse));
   EXPECT_EQ(job.tally().failed_sessions, 0);
-  const std::vector<std::string> rows = Dump(*app_);
-  const std::vector<std::string> expected = Dump(*twin_);
-  ASSERT_EQ(rows.size(), expected.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    ASSERT_EQ(rows[i], expected[i]);
-  }
-  EXPECT_TRUE(context_->migrations.CountOpen(spec_.name).value().empty());
-  for (const char* table : {"coldshard_sessions", "coldshard_voids", "coldshard_parents_parts"}) {
-    EXPECT_EQ(app_->Int(fmt::format("SELECT count(*) FROM {}", table)), 0) << table;
-  }
-  // The twin's index shows whether the test's own writes have left it stale.
-  const std::string check = "INSERT INTO search(search, rank) VALUES ('integrity-check', 1)";
-  if (twin_->Try(check).empty()) {
-    app_->Run(check);
-  }
+  ExpectTwinsRows();
 }
 
 }  // namespace coldshard

@@ -15,6 +15,7 @@
 #include "storage/root/root_file.h"
 #include "storage/search/shard_index.h"
 #include "storage/sessions/archive_reader.h"
+#include "tests/audit/audit.h"
 #include "tests/support/application.h"
 #include "tests/support/hooked_store.h"
 #include "tests/support/matchers.h"
@@ -61,11 +62,13 @@ class Cluster : public testing::Test {
   absl::StatusOr<std::vector<std::string>> Read(const std::string& key, const std::string& table,
                                                 int64_t page_size = 300, bool newest_first = false);
 
-  // Every moved row, by session and in rowid order.
-  static std::vector<std::string> Dump(Application& database);
+  // For the audit. The test repeats on the twin each write that the root acknowledged.
+  audit::Site site() const;
+  audit::Twin twin() const;
 
-  // Lets everything settle, restores every session, and expects the rows of `twin`, on which the
-  // test has repeated each write that the root acknowledged.
+  // Expects that every session is in the root, and as in the twin.
+  void ExpectTwinsRows();
+  // Lets everything settle and restores every session, with the audit after each.
   void ExpectNothingLost();
 
   Project& project() { return *project_; }

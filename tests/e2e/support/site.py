@@ -100,12 +100,16 @@ class Site(ExitStack):
         return [f"(SELECT {column} FROM {parent} WHERE {join})"
                 for column in self._session_columns(self.table(table["parent"]))]
 
-    def dump(self, database):
+    def session_columns(self):
+        """For the anchor and each moved table, SQL expressions that give a row's session."""
         columns = {table["name"]: self._session_columns(table) for table in self.project["tables"]}
         anchor = self.project["sessions"]
         if "table" in anchor:
             columns[anchor["table"]] = [quoted(column) for column in anchor["key"]]
-        return database.dump(columns)
+        return columns
+
+    def dump(self, database):
+        return database.dump(self.session_columns())
 
     def assert_matches_twin(self, database=None):
         assert_same_dump(self.dump(database or self.root), self.dump(self.twin))
