@@ -149,6 +149,7 @@ TEST_F(Moving, ARowThatComesToBeReferencedIsNotPurged) {
   EXPECT_OK(Archive("a"));
   EXPECT_EQ(RowsInRoot("a"), 1);
   EXPECT_THAT(app_->Rows("PRAGMA foreign_key_check"), testing::IsEmpty());
+  app_->Run("DROP TABLE pins");
   ExpectNothingLost();
 }
 
