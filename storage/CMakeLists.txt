@@ -22,12 +22,15 @@ add_library(coldshard_storage
   feed/writer.cc
   journal/backlog.cc
   journal/consumers.cc
-  journal/journal_db.cc
+  journal/copy.cc
   journal/locations.cc
   journal/migrations.cc
   journal/projects.cc
+  journal/schema.cc
   journal/shards.cc
+  journal/sqlite_journal.cc
   journal/state_machine.cc
+  journal/txn.cc
   journal/upkeep.cc
   journal/vitals.cc
   ledger.cc

@@ -34,7 +34,7 @@ absl::Status CheckConsumerName(const std::string& name) {
 }
 
 absl::StatusOr<std::vector<Consumer>> ConsumersOf(Project& project) {
-  return project.journal().Get([&](Database& db) { return ListConsumers(db, project.name()); });
+  return project.journal().Get([&](JournalTxn& db) { return ListConsumers(db, project.name()); });
 }
 
 std::vector<std::string> CursorsOf(const std::vector<Consumer>& consumers) {
@@ -69,7 +69,7 @@ absl::Status CheckForwards(const Consumer& consumer, const FeedCursor& next) {
 }
 
 absl::Status Tend(Project& project) {
-  ASSIGN_OR_RETURN(const ProjectState state, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const ProjectState state, project.journal().Get([&](JournalTxn& db) {
     return ReadProject(db, project.name());
   }));
   // A root that was detached is frozen, and stays clear of our objects.
@@ -91,7 +91,7 @@ absl::StatusOr<std::string> OpenFeed(Project& project, const std::string& cursor
   if (!cursor.empty()) {
     return cursor;
   }
-  ASSIGN_OR_RETURN(const std::optional<Consumer> known, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const std::optional<Consumer> known, project.journal().Get([&](JournalTxn& db) {
     return FindConsumer(db, project.name(), consumer);
   }));
   return known ? known->cursor : "";
@@ -101,12 +101,12 @@ absl::Status CommitFeed(Project& project, const std::string& consumer, const std
   RETURN_IF_ERROR(RequireFeed(project));
   RETURN_IF_ERROR(CheckConsumerName(consumer));
   ASSIGN_OR_RETURN(const FeedCursor next, DecodeCursor(cursor));
-  const auto find = [&](Database& db) { return FindConsumer(db, project.name(), consumer); };
+  const auto find = [&](JournalTxn& db) { return FindConsumer(db, project.name(), consumer); };
   ASSIGN_OR_RETURN(const std::optional<Consumer> judged, project.journal().Get(find));
   ASSIGN_OR_RETURN(const FeedInfo info,
                    InspectCursors(project, {cursor, judged ? judged->cursor : cursor}));
   RETURN_IF_ERROR(info.cursors[0]);
-  return project.journal().Write([&](Database& db) {
+  return project.journal().Write([&](JournalTxn& db) {
     ASSIGN_OR_RETURN(const std::optional<Consumer> known, find(db));
     // A place that is lost has no order with the new one, which is a resync.
     const bool lost = known && judged && known->cursor == judged->cursor &&

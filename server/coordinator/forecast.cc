@@ -50,18 +50,9 @@ int64_t EligibleByMs(const Project& project) {
 absl::StatusOr<std::vector<Candidate>> KeepSweepable(Project& project,
                                                      std::vector<Candidate> candidates,
                                                      int64_t finished_by_ms) {
-  std::vector<Candidate> kept;
-  RETURN_IF_ERROR(project.journal().Read([&](Database& db) {
-    for (Candidate& candidate : candidates) {
-      ASSIGN_OR_RETURN(const bool sweepable,
-                       MayBeSwept(db, project.name(), candidate.key, finished_by_ms));
-      if (sweepable) {
-        kept.push_back(std::move(candidate));
-      }
-    }
-    return absl::OkStatus();
-  }));
-  return kept;
+  return project.journal().Get([&](JournalTxn& db) {
+    return KeepSweepable(db, project.name(), std::move(candidates), finished_by_ms);
+  });
 }
 
 absl::Status ForecastAll(Project& project, Job& job) {

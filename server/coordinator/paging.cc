@@ -32,7 +32,7 @@ absl::Status ForEachLocation(Project& project,
                              absl::FunctionRef<absl::Status(std::vector<Location>&)> visit) {
   const SweepOptions& options = project.sweep_options();
   for (SessionKey after;;) {
-    ASSIGN_OR_RETURN(std::vector<Location> page, project.journal().Get([&](Database& db) {
+    ASSIGN_OR_RETURN(std::vector<Location> page, project.journal().Get([&](JournalTxn& db) {
       return ListLocations(db, project.name(), after, options.group_sessions);
     }));
     if (page.empty()) {
@@ -49,7 +49,7 @@ absl::Status ForEachLocation(Project& project,
 }
 
 absl::StatusOr<int64_t> CountArchivedRows(Project& project) {
-  ASSIGN_OR_RETURN(const auto shards, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const auto shards, project.journal().Get([&](JournalTxn& db) {
     return ReadTotals(db, project.name());
   }));
   int64_t rows = 0;

@@ -15,7 +15,7 @@ namespace {
 
 // As MeasureOpenShard, but a full shard passes.
 absl::StatusOr<int64_t> Measure(Project& project, const std::string& shard) {
-  ASSIGN_OR_RETURN(const ShardState state, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const ShardState state, project.journal().Get([&](JournalTxn& db) {
     return ReadShardState(db, project.name(), shard);
   }));
   if (state != ShardState::kOpen) {
@@ -48,7 +48,7 @@ absl::Status Full(const std::string& shard) {
 // Callers that found the same shards full open the same new one.
 absl::StatusOr<std::string> OpenNextShard(Project& project, const Project::Shards& known) {
   std::string name;
-  RETURN_IF_ERROR(project.journal().Write([&](Database& db) {
+  RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
     ASSIGN_OR_RETURN(const ShardRecords records, ReadShards(db, project.name()));
     const auto has_name = [&](const auto& shard) { return SameName(shard.first, name); };
     const auto retired = [&](const auto& record) {

@@ -29,7 +29,7 @@ Project::Shards Project::shards() const {
 absl::Status Project::LoadShards() {
   const absl::MutexLock lock(&shards_mutex_);
   ASSIGN_OR_RETURN(const ShardRecords records,
-                   journal().Get([&](Database& db) { return ReadShards(db, name()); }));
+                   journal().Get([&](JournalTxn& db) { return ReadShards(db, name()); }));
   for (const auto& [shard, record] : records) {
     if (record.state == ShardState::kRemoved) {
       shards_.erase(shard);
@@ -60,7 +60,7 @@ absl::StatusOr<Store*> Project::store(const std::string& shard) const {
 }
 
 absl::StatusOr<Binding> Project::binding(const std::string& shard) const {
-  ASSIGN_OR_RETURN(Binding binding, journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(Binding binding, journal().Get([&](JournalTxn& db) {
     return ReadBinding(db, {name(), shard});
   }));
   binding.journal_id = journal().id();
@@ -75,7 +75,8 @@ absl::StatusOr<StoreInfo> Project::Describe(const std::string& shard) {
     // An application may replace a database of which neither side has anything archived.
     const absl::MutexLock lock(&claim_mutex_);
     const absl::StatusOr<StoreInfo> fresh = root_->Describe({});
-    if (fresh.ok() && journal().Write([&](Database& db) { return UnbindRoot(db, name()); }).ok()) {
+    if (fresh.ok() &&
+        journal().Write([&](JournalTxn& db) { return UnbindRoot(db, name()); }).ok()) {
       return fresh;
     }
   }
@@ -105,14 +106,14 @@ absl::Status Project::Claim(const std::string& shard) {
   }
   ASSIGN_OR_RETURN(Store* const claimed, store(shard));
   ASSIGN_OR_RETURN(const StoreInfo info, claimed->Claim(journal().id()));
-  return journal().Write([&](Database& db) { return Bind(db, {name(), shard}, info); });
+  return journal().Write([&](JournalTxn& db) { return Bind(db, {name(), shard}, info); });
 }
 
 absl::Status Project::Detach() {
   const absl::MutexLock lock(&claim_mutex_);
   // The root first has its say, in case it holds sessions that this journal does not know.
   RETURN_IF_ERROR(root_->Describe({.journal_id = journal().id()}).status());
-  RETURN_IF_ERROR(journal().Write([&](Database& db) {
+  RETURN_IF_ERROR(journal().Write([&](JournalTxn& db) {
     RETURN_IF_ERROR(UnbindRoot(db, name()));
     return Freeze(db, name(), "detached");
   }));
@@ -121,7 +122,7 @@ absl::Status Project::Detach() {
 
 absl::Status Project::CheckUnfrozen() const {
   ASSIGN_OR_RETURN(const ProjectState state,
-                   journal().Get([&](Database& db) { return ReadProject(db, name()); }));
+                   journal().Get([&](JournalTxn& db) { return ReadProject(db, name()); }));
   return RequireUnfrozen(name(), state);
 }
 
@@ -136,7 +137,7 @@ absl::StatusOr<BatchResult> Project::Call(const std::string& shard, Store::Step 
   if (result.revision > batch.binding.min_revision) {
     // The journal's next step syncs it.
     RETURN_IF_ERROR(journal().Write(
-        [&](Database& db) {
+        [&](JournalTxn& db) {
           return NoteRevision(db, {name(), shard}, result.revision);
         },
         Durability::kRedoable));
@@ -151,7 +152,7 @@ absl::StatusOr<SessionKey> Project::Resolve(const SessionKey& key) {
 }
 
 absl::StatusOr<std::optional<Location>> Project::Locate(const SessionKey& stored_key) const {
-  return journal().Get([&](Database& db) { return FindLocation(db, name(), stored_key); });
+  return journal().Get([&](JournalTxn& db) { return FindLocation(db, name(), stored_key); });
 }
 
 }  // namespace coldshard

@@ -13,7 +13,7 @@ absl::StatusOr<ProjectReport> ReportOn(Project& project) {
   for (const auto& [shard, store] : project.shards()) {
     report.shards[shard] = {};
   }
-  RETURN_IF_ERROR(project.journal().Read([&](Database& db) {
+  RETURN_IF_ERROR(project.journal().Read([&](JournalTxn& db) {
     ASSIGN_OR_RETURN(const auto totals_by_shard, ReadTotals(db, name));
     for (const auto& [shard, totals] : totals_by_shard) {
       // A shard that has left the config matters as long as sessions live on it.

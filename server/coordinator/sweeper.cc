@@ -35,7 +35,7 @@ absl::Status Sweeper::Drain(Job& job) {
   for (bool acted = true; acted;) {
     acted = false;
     RETURN_IF_ERROR(project_.journal().Write(
-        [&](Database& db) { return RestartCycles(db, project_.name()); }, Durability::kRedoable));
+        [&](JournalTxn& db) { return RestartCycles(db, project_.name()); }, Durability::kRedoable));
     for (bool surveyed = false, audited = false, backlog = false;
          !surveyed || !audited || backlog;) {
       const int64_t rows_before = static_cast<int64_t>(job.tally().rows_done);
@@ -68,7 +68,7 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
     return project_.root().Tidy(binding);
   };
   const auto read_state = [&] {
-    return journal.Get([&](Database& db) { return ReadProject(db, name); });
+    return journal.Get([&](JournalTxn& db) { return ReadProject(db, name); });
   };
   RETURN_IF_ERROR(project_.Describe("").status());
   RETURN_IF_ERROR(tidy());
@@ -90,7 +90,7 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
                    ArchiveCandidates(mover, finished_by_ms, deadline_ms, probing, findings));
   RETURN_IF_ERROR(mover.Finish(draining));
   ASSIGN_OR_RETURN(const Backlog backlog,
-                   journal.Get([&](Database& db) { return ReadBacklog(db, name); }));
+                   journal.Get([&](JournalTxn& db) { return ReadBacklog(db, name); }));
   job.EndWith(backlog, backlog.sessions > 0 ? std::move(stopped_by) : "");
   RETURN_IF_ERROR(tidy());
   RETURN_IF_ERROR(project_.context().migrations.Prune(
@@ -119,7 +119,7 @@ absl::Status Sweeper::ResumeOpen(Job& job, Mover& mover, const ProjectState& sta
     // A drain does not wait out a back-off from before it began, but it tries only once.
     return frozen_out || (!due && (poisoned || !draining || IsSnubbed(open.plan.key)));
   };
-  ASSIGN_OR_RETURN(const Backlog backlog, project_.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const Backlog backlog, project_.journal().Get([&](JournalTxn& db) {
     return ReadBacklog(db, project_.name());
   }));
   return ForEachOpenMigration(project_, [&](std::vector<Migration>& page) {
@@ -157,7 +157,7 @@ absl::Status Sweeper::Reconcile(Mover& mover, const ProjectState& state, Finding
   }
   findings.audit_ended = page.next == Generation{};
   return project_.journal().Write(
-      [&](Database& db) { return RecordAudit(db, project_.name(), page.next); },
+      [&](JournalTxn& db) { return RecordAudit(db, project_.name(), page.next); },
       Durability::kRedoable);
 }
 
@@ -181,7 +181,7 @@ absl::Status Sweeper::Survey(Job& job, const ProjectState& state, int64_t finish
     }
   }
   return project_.journal().Write(
-      [&](Database& db) {
+      [&](JournalTxn& db) {
         RETURN_IF_ERROR(
             RecordSurvey(db, project_.name(), page, finished_by_ms, project_.journal().NowMs()));
         ASSIGN_OR_RETURN(const Backlog backlog, ReadBacklog(db, project_.name()));
@@ -206,7 +206,7 @@ absl::StatusOr<bool> Sweeper::ConsultBreaker(const ProjectState& state) {
         "`coldshard unfreeze`");
   }
   RETURN_IF_ERROR(project_.journal().Write(
-      [&](Database& db) { return NoteProbe(db, project_.name(), now_ms); }));
+      [&](JournalTxn& db) { return NoteProbe(db, project_.name(), now_ms); }));
   return true;
 }
 
@@ -237,7 +237,7 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
   // Groups start small, so that the purge has work early and a short tick can stop in time.
   for (int64_t group_size = 1;; group_size = std::min(2 * group_size, options.group_sessions)) {
     ASSIGN_OR_RETURN(const std::vector<Candidate> candidates,
-                     project_.journal().Get([&](Database& db) {
+                     project_.journal().Get([&](JournalTxn& db) {
                        return TopCandidates(db, project_.name(), group_size);
                      }));
     if (candidates.empty()) {

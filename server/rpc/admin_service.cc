@@ -128,7 +128,7 @@ class AdminService final : public v1::AdminService::Service {
       RETURN_IF_ERROR(CheckReason(request->reason()));
       Log(LogLevel::kInfo, "freeze", {{"project", project.name()}, {"reason", request->reason()}});
       return project.journal().Write(
-          [&](Database& db) { return coldshard::Freeze(db, project.name(), request->reason()); });
+          [&](JournalTxn& db) { return coldshard::Freeze(db, project.name(), request->reason()); });
     });
   }
 
@@ -137,7 +137,7 @@ class AdminService final : public v1::AdminService::Service {
     return OnProject(context, request->project(), [&](Project& project) {
       Log(LogLevel::kInfo, "unfreeze", {{"project", project.name()}});
       return project.journal().Write(
-          [&](Database& db) { return coldshard::Unfreeze(db, project.name()); });
+          [&](JournalTxn& db) { return coldshard::Unfreeze(db, project.name()); });
     });
   }
 

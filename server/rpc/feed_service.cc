@@ -104,7 +104,7 @@ class FeedService final : public v1::FeedService::Service {
   grpc::Status DropConsumer(grpc::ServerContext* context, const v1::DropConsumerRequest* request,
                             v1::DropConsumerResponse* /*response*/) override {
     return WithProject(context, request->project(), [&](const ServedProject& served) {
-      return served.project->journal().Write([&](Database& db) {
+      return served.project->journal().Write([&](JournalTxn& db) {
         return RemoveConsumer(db, served.project->name(), request->consumer());
       });
     });

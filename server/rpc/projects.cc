@@ -159,7 +159,7 @@ absl::StatusOr<std::string> Projects::Add(const std::string& text) {
   absl::Status status = entry.served.project->Describe("").status();
   if (status.ok()) {
     status =
-        context_.journal.Write([&](Database& db) { return Define(db, config.spec.name, text); });
+        context_.journal.Write([&](JournalTxn& db) { return Define(db, config.spec.name, text); });
   }
   if (!status.ok()) {
     CloseRoot(entry.served.root);
@@ -180,7 +180,7 @@ absl::Status Projects::Remove(const std::string& name) {
   }
   // The journal refuses while anything is at stake, and no move can begin once the root is unbound.
   RETURN_IF_ERROR(
-      context_.journal.Write([&](Database& db) { return Undefine(db, served.project->name()); }));
+      context_.journal.Write([&](JournalTxn& db) { return Undefine(db, served.project->name()); }));
   std::map<std::string, Entry>::node_type removed;
   {
     const absl::MutexLock lock(&mutex_);

@@ -51,8 +51,8 @@ absl::StatusOr<CollectReport> Collect(const Estate& estate, Job& job,
          {"orphans", run.report.queued_orphans},
          {"copies", copies.collected_copies},
          {"kept", copies.kept_copies}});
-    status.Update(
-        journal.Write([&](Database& db) { return RecordCollection(db, project.name(), copies); }));
+    status.Update(journal.Write(
+        [&](JournalTxn& db) { return RecordCollection(db, project.name(), copies); }));
   }
   RETURN_IF_ERROR(status);
   return run.report;

@@ -54,7 +54,7 @@ class Discarder {
 
   absl::Status DiscardOrphans() {
     for (Generation after{};;) {
-      ASSIGN_OR_RETURN(const auto orphans, project_.journal().Get([&](Database& db) {
+      ASSIGN_OR_RETURN(const auto orphans, project_.journal().Get([&](JournalTxn& db) {
         return ListOrphans(db, project_.name(), after, Generation{INT64_MAX},
                            options_.batch_sessions);
       }));
@@ -77,9 +77,10 @@ class Discarder {
     const int64_t archived_by_ms =
         project_.journal().NowMs() - absl::ToInt64Milliseconds(options_.retention);
     for (Generation after{};;) {
-      ASSIGN_OR_RETURN(const std::vector<Location> page, project_.journal().Get([&](Database& db) {
-        return ListLocations(db, project_.name(), after, options_.batch_sessions);
-      }));
+      ASSIGN_OR_RETURN(const std::vector<Location> page,
+                       project_.journal().Get([&](JournalTxn& db) {
+                         return ListLocations(db, project_.name(), after, options_.batch_sessions);
+                       }));
       std::vector<Generation> expired;
       for (const Location& location : page) {
         after = location.generation;
@@ -99,7 +100,7 @@ class Discarder {
         discard == Discard::kExpire ? run_.report.expired_sessions : run_.report.deleted_sessions;
     std::vector<MovePlan> plans;
     for (const Generation& generation : generations) {
-      ASSIGN_OR_RETURN(const auto location, project_.journal().Get([&](Database& db) {
+      ASSIGN_OR_RETURN(const auto location, project_.journal().Get([&](JournalTxn& db) {
         return FindLocation(db, project_.name(), generation);
       }));
       ASSIGN_OR_RETURN(const bool ready, location&& run_.shards.contains(location->shard)

@@ -36,7 +36,7 @@ absl::Status EraseCopies(const Estate& estate, Job& job, const SessionKey& key, 
   std::optional<MigrationId> newest;
   while (!newest) {
     RETURN_IF_ERROR(DiscardToErase(project, job, key));
-    RETURN_IF_ERROR(project.journal().Write([&](Database& db) {
+    RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
       ASSIGN_OR_RETURN(newest, ForgetSession(db, project.name(), key));
       return absl::OkStatus();
     }));

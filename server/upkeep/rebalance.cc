@@ -20,7 +20,7 @@ class Scales {
     ASSIGN_OR_RETURN(auto totals, ReadShardTotals(project));
     for (const auto& each : project.shards()) {
       const std::string& shard = each.first;
-      ASSIGN_OR_RETURN(const ShardState state, project.journal().Get([&](Database& db) {
+      ASSIGN_OR_RETURN(const ShardState state, project.journal().Get([&](JournalTxn& db) {
         return ReadShardState(db, project.name(), shard);
       }));
       if (state != ShardState::kOpen) {

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kFewestToAlarm = 10;
 
 // Makes the queue agree with `page`, which follows `after`.
-absl::Status Requeue(Database& db, CollectRun& run, Generation after, const DeletedPage& page) {
+absl::Status Requeue(JournalTxn& db, CollectRun& run, Generation after, const DeletedPage& page) {
   const Project& project = *run.estate.project;
   const GcOptions& options = project.upkeep_options().gc;
   const int64_t now_ms = project.journal().NowMs();
@@ -56,7 +56,7 @@ absl::Status RecheckParked(CollectRun& run) {
   Project& project = *run.estate.project;
   JournalDb& journal = project.journal();
   const GcOptions& options = project.upkeep_options().gc;
-  ASSIGN_OR_RETURN(Cursor cursor, journal.Get([&](Database& db) {
+  ASSIGN_OR_RETURN(Cursor cursor, journal.Get([&](JournalTxn& db) {
     return ReadCursor(db, project.name(), Patrol::kRecheck);
   }));
   const int64_t cycles = cursor.cycles;
@@ -66,7 +66,7 @@ absl::Status RecheckParked(CollectRun& run) {
     ASSIGN_OR_RETURN(const DeletedPage page,
                      run.estate.root->Recheck(binding, cursor.after, options.batch_sessions));
     RETURN_IF_ERROR(journal.Write(
-        [&](Database& db) {
+        [&](JournalTxn& db) {
           RETURN_IF_ERROR(Requeue(db, run, cursor.after, page));
           ASSIGN_OR_RETURN(cursor, AdvanceCursor(db, project.name(), Patrol::kRecheck, cursor,
                                                  page.next, journal.NowMs()));

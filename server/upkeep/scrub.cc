@@ -12,7 +12,7 @@ namespace {
 // Verifies the page after `cursor`, advances that, and returns the bytes that it hashed.
 absl::StatusOr<int64_t> ScrubPage(Project& project, Job& job, Cursor& cursor) {
   JournalDb& journal = project.journal();
-  ASSIGN_OR_RETURN(std::vector<Location> page, journal.Get([&](Database& db) {
+  ASSIGN_OR_RETURN(std::vector<Location> page, journal.Get([&](JournalTxn& db) {
     return ListLocations(db, project.name(), cursor.after, project.sweep_options().group_sessions);
   }));
   // About a second's worth, so that the pauses between pages make an even load.
@@ -24,7 +24,7 @@ absl::StatusOr<int64_t> ScrubPage(Project& project, Job& job, Cursor& cursor) {
   page.resize(size);
   ASSIGN_OR_RETURN(const std::vector<Outcome> outcomes, VerifyAndReport(project, job, page));
   RETURN_IF_ERROR(journal.Write(
-      [&](Database& db) {
+      [&](JournalTxn& db) {
         for (size_t i = 0; i < page.size(); ++i) {
           const absl::Status& status = outcomes[i].status;
           if (status.ok() || Is(status, Reason::kDamaged)) {
@@ -44,7 +44,7 @@ absl::StatusOr<int64_t> ScrubPage(Project& project, Job& job, Cursor& cursor) {
 
 absl::Status Scrub(Project& project, Job& job, bool only_if_due) {
   const ScrubOptions& options = project.upkeep_options().scrub;
-  ASSIGN_OR_RETURN(Cursor cursor, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(Cursor cursor, project.journal().Get([&](JournalTxn& db) {
     return ReadCursor(db, project.name(), Patrol::kScrub);
   }));
   if (only_if_due && !cursor.IsDue(options.interval, project.journal().NowMs())) {

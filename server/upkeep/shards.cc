@@ -20,11 +20,12 @@ absl::Status NoSuchShard(const std::string& shard) {
 
 absl::Status SetShardState(Project& project, const std::string& shard, const ShardRecord& record) {
   RETURN_IF_ERROR(project.journal().Write(
-      [&](Database& db) { return WriteShard(db, project.name(), shard, record); }));
+      [&](JournalTxn& db) { return WriteShard(db, project.name(), shard, record); }));
   return project.LoadShards();
 }
 
-absl::Status RequireNoSessions(Database& db, const std::string& project, const std::string& shard) {
+absl::Status RequireNoSessions(JournalTxn& db, const std::string& project,
+                               const std::string& shard) {
   ASSIGN_OR_RETURN(const bool in_use, IsShardInUse(db, project, shard));
   return in_use
              ? Error(Reason::kStillArchived,
@@ -79,7 +80,7 @@ absl::Status MoveSessionsOff(Project& project, Job& job, const std::string& shar
 }  // namespace
 
 absl::StatusOr<std::map<std::string, ShardTotals>> ReadShardTotals(const Project& project) {
-  return project.journal().Get([&](Database& db) { return ReadTotals(db, project.name()); });
+  return project.journal().Get([&](JournalTxn& db) { return ReadTotals(db, project.name()); });
 }
 
 Mover::OnSetback ReportStays(Job& job) {
@@ -91,7 +92,7 @@ Mover::OnSetback ReportStays(Job& job) {
 absl::Status AddShard(Project& project, const std::string& shard,
                       const std::optional<std::string>& node) {
   const Project::Shards present = project.shards();
-  RETURN_IF_ERROR(project.journal().Write([&](Database& db) {
+  RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
     ASSIGN_OR_RETURN(ShardRecords records, ReadShards(db, project.name()));
     for (const auto& [name, store] : present) {
       records.try_emplace(name);
@@ -129,11 +130,11 @@ absl::Status DrainShard(Project& project, Job& job, const std::string& shard) {
   }
   // A move that someone else had begun may have arrived since.
   return project.journal().Read(
-      [&](Database& db) { return RequireNoSessions(db, project.name(), shard); });
+      [&](JournalTxn& db) { return RequireNoSessions(db, project.name(), shard); });
 }
 
 absl::Status ResumeDrains(Project& project, Job& job) {
-  ASSIGN_OR_RETURN(const ShardRecords records, project.journal().Get([&](Database& db) {
+  ASSIGN_OR_RETURN(const ShardRecords records, project.journal().Get([&](JournalTxn& db) {
     return ReadShards(db, project.name());
   }));
   ASSIGN_OR_RETURN(auto totals, ReadShardTotals(project));
@@ -154,7 +155,7 @@ absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool fo
   }
   RETURN_IF_ERROR(project.Describe("").status());
   RETURN_IF_ERROR(project.journal().Read(
-      [&](Database& db) { return RequireNoSessions(db, project.name(), shard); }));
+      [&](JournalTxn& db) { return RequireNoSessions(db, project.name(), shard); }));
   // A rewound journal does not know what the shard has taken in since.
   if (const absl::Status status = project.Describe(shard).status();
       Is(status, Reason::kStoreMismatch)) {
@@ -163,7 +164,7 @@ absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool fo
   if (!force && claimed.contains(shard)) {
     RETURN_IF_ERROR(RequireNoSpares(estate, shard));
   }
-  RETURN_IF_ERROR(project.journal().Write([&](Database& db) {
+  RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
     RETURN_IF_ERROR(RequireNoSessions(db, project.name(), shard));
     RETURN_IF_ERROR(UnbindShard(db, project.name(), shard));
     return WriteShard(db, project.name(), shard, {.state = ShardState::kRemoved});

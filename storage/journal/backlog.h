@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "storage/journal/records.h"
+#include "storage/journal/txn.h"
 #include "storage/root.h"
-#include "storage/sql/database.h"
 
 namespace coldshard {
 
@@ -26,28 +26,29 @@ struct Flow {
 // The `hour` of the row of `flow` that adds up every hour there has been.
 inline constexpr int64_t kAllHours = -2;
 
-// Whether the journal lets a sweep take it: it is not moving, and was not restored after
+// Those that the journal lets a sweep take: they are not moving, and were not restored after
 // `finished_by_ms`.
-absl::StatusOr<bool> MayBeSwept(Database& db, const std::string& project, const SessionKey& key,
-                                int64_t finished_by_ms);
+absl::StatusOr<std::vector<Candidate>> KeepSweepable(JournalTxn& db, const std::string& project,
+                                                     std::vector<Candidate> candidates,
+                                                     int64_t finished_by_ms);
 
 // Adds a page of candidates, all of which may move, and advances the survey's cursor. At the end of
 // a cycle, drops those that the cycle did not see.
-absl::Status RecordSurvey(Database& db, const std::string& project, const SurveyPage& page,
+absl::Status RecordSurvey(JournalTxn& db, const std::string& project, const SurveyPage& page,
                           int64_t finished_by_ms, int64_t now_ms);
-absl::Status RecordAudit(Database& db, const std::string& project, Generation next);
-absl::Status RestartCycles(Database& db, const std::string& project);
+absl::Status RecordAudit(JournalTxn& db, const std::string& project, Generation next);
+absl::Status RestartCycles(JournalTxn& db, const std::string& project);
 
 // Largest first; ties go oldest first, then by key.
-absl::StatusOr<std::vector<Candidate>> TopCandidates(Database& db, const std::string& project,
+absl::StatusOr<std::vector<Candidate>> TopCandidates(JournalTxn& db, const std::string& project,
                                                      int64_t limit);
-absl::Status RemoveCandidate(Database& db, const std::string& project, const SessionKey& key);
+absl::Status RemoveCandidate(JournalTxn& db, const std::string& project, const SessionKey& key);
 
 // Counts an archive as drained, or starts a restored session's grace period.
-absl::Status NotePublished(Database& db, const Migration& migration, int64_t now_ms);
+absl::Status NotePublished(JournalTxn& db, const Migration& migration, int64_t now_ms);
 
-absl::StatusOr<Backlog> ReadBacklog(Database& db, const std::string& project);
+absl::StatusOr<Backlog> ReadBacklog(JournalTxn& db, const std::string& project);
 // In this hour of the clock and the one before.
-absl::StatusOr<Flow> ReadFlow(Database& db, const std::string& project, int64_t now_ms);
+absl::StatusOr<Flow> ReadFlow(JournalTxn& db, const std::string& project, int64_t now_ms);
 
 }  // namespace coldshard

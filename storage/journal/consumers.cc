@@ -7,18 +7,18 @@
 namespace coldshard {
 namespace {
 
-Consumer ReadConsumer(const Row& row) { return {row.String(0), row.String(1), row.Int(2)}; }
+Consumer ReadConsumer(const JournalRow& row) { return {row.String(0), row.String(1), row.Int(2)}; }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Consumer>> ListConsumers(Database& db, const std::string& project) {
+absl::StatusOr<std::vector<Consumer>> ListConsumers(JournalTxn& db, const std::string& project) {
   return db
       .Sql("SELECT name, cursor, committed_at_ms FROM consumers WHERE project = ? ORDER BY name",
            project)
       .All(ReadConsumer);
 }
 
-absl::StatusOr<std::optional<Consumer>> FindConsumer(Database& db, const std::string& project,
+absl::StatusOr<std::optional<Consumer>> FindConsumer(JournalTxn& db, const std::string& project,
                                                      const std::string& name) {
   return db
       .Sql("SELECT name, cursor, committed_at_ms FROM consumers WHERE project = ? AND name = ?",
@@ -26,14 +26,15 @@ absl::StatusOr<std::optional<Consumer>> FindConsumer(Database& db, const std::st
       .First(ReadConsumer);
 }
 
-absl::Status SaveConsumer(Database& db, const std::string& project, const Consumer& consumer) {
+absl::Status SaveConsumer(JournalTxn& db, const std::string& project, const Consumer& consumer) {
   return db
-      .Sql("REPLACE INTO consumers VALUES (?, ?, ?, ?)", project, consumer.name, consumer.cursor,
-           consumer.committed_at_ms)
+      .Sql(R"(INSERT INTO consumers VALUES (?1, ?2, ?3, ?4)
+              ON CONFLICT (project, name) DO UPDATE SET cursor = ?3, committed_at_ms = ?4)",
+           project, consumer.name, consumer.cursor, consumer.committed_at_ms)
       .Run();
 }
 
-absl::Status RemoveConsumer(Database& db, const std::string& project, const std::string& name) {
+absl::Status RemoveConsumer(JournalTxn& db, const std::string& project, const std::string& name) {
   ASSIGN_OR_RETURN(
       const int64_t removed,
       db.Sql("DELETE FROM consumers WHERE project = ? AND name = ?", project, name).Changes());

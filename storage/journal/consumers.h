@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/sql/database.h"
+#include "storage/journal/txn.h"
 
 namespace coldshard {
 
@@ -20,11 +20,11 @@ struct Consumer {
 // Each is for use inside a transaction of the journal.
 
 // By name.
-absl::StatusOr<std::vector<Consumer>> ListConsumers(Database& db, const std::string& project);
-absl::StatusOr<std::optional<Consumer>> FindConsumer(Database& db, const std::string& project,
+absl::StatusOr<std::vector<Consumer>> ListConsumers(JournalTxn& db, const std::string& project);
+absl::StatusOr<std::optional<Consumer>> FindConsumer(JournalTxn& db, const std::string& project,
                                                      const std::string& name);
-absl::Status SaveConsumer(Database& db, const std::string& project, const Consumer& consumer);
+absl::Status SaveConsumer(JournalTxn& db, const std::string& project, const Consumer& consumer);
 // CONSUMER_NOT_FOUND.
-absl::Status RemoveConsumer(Database& db, const std::string& project, const std::string& name);
+absl::Status RemoveConsumer(JournalTxn& db, const std::string& project, const std::string& name);
 
 }  // namespace coldshard

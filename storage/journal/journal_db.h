@@ -1,4 +1,4 @@
-// The journal's database. Its tables are reached through the classes beside this one.
+// The journal's database. Its tables are reached through the functions and classes beside this one.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +7,12 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "storage/journal/txn.h"
 #include "storage/sql/database.h"
-#include "storage/sql/pool.h"
 
 namespace coldshard {
 
@@ -22,42 +21,48 @@ using Clock = std::function<absl::Time()>;
 // Thread-safe.
 class JournalDb {
  public:
-  using Body = absl::FunctionRef<absl::Status(Database& db)>;
+  using Body = absl::FunctionRef<absl::Status(JournalTxn& db)>;
 
-  // Creates it if need be. NEWER_FORMAT, untouched, if a later release wrote it.
+  // A journal in a SQLite file, which is created if need be. NEWER_FORMAT, untouched, if a later
+  // release wrote it.
   static absl::StatusOr<std::unique_ptr<JournalDb>> Open(const std::filesystem::path& path,
                                                          Clock clock);
 
-  // Tells this journal from every other.
+  JournalDb(const JournalDb&) = delete;
+  JournalDb& operator=(const JournalDb&) = delete;
+  virtual ~JournalDb() = default;
+
+  // Tells this journal from every other. As it was when the journal was opened.
   const std::string& id() const { return id_; }
 
   // The time by which leases and grace periods run.
-  int64_t NowMs() const { return absl::ToUnixMillis(clock_()); }
+  virtual int64_t NowMs() const = 0;
 
-  // Each runs `body` in a transaction.
-  absl::Status Read(Body body);
-  absl::Status Write(Body body, Durability durability = Durability::kPowerLoss);
+  // Each runs `body`, once, in a transaction, which commits if it returns OK. A Read sees one
+  // snapshot. Writes take turns, and each sees all those before it.
+  virtual absl::Status Read(Body body) = 0;
+  absl::Status Write(Body body, Durability durability = Durability::kPowerLoss) {
+    return RunWrite(body, durability);
+  }
 
-  // Rewrites the file and empties its log, so that no byte of a deleted row is left in them.
-  absl::Status Wipe();
+  // Rewrites what it stores, so that no byte of a deleted row is left there.
+  virtual absl::Status Wipe() = 0;
 
   // Read, for a `body` that returns an absl::StatusOr.
   template <typename Getter>
-  std::invoke_result_t<Getter, Database&> Get(const Getter& body) {
-    std::invoke_result_t<Getter, Database&> result;
-    RETURN_IF_ERROR(Read([&](Database& db) { return (result = body(db)).status(); }));
+  std::invoke_result_t<Getter, JournalTxn&> Get(const Getter& body) {
+    std::invoke_result_t<Getter, JournalTxn&> result;
+    RETURN_IF_ERROR(Read([&](JournalTxn& db) { return (result = body(db)).status(); }));
     return result;
   }
 
- private:
-  JournalDb(std::unique_ptr<Database> writer, std::string id, Clock clock);
+ protected:
+  explicit JournalDb(std::string id) : id_(std::move(id)) {}
 
-  const std::filesystem::path path_;
+ private:
+  virtual absl::Status RunWrite(Body body, Durability durability) = 0;
+
   const std::string id_;
-  const Clock clock_;
-  absl::Mutex mutex_;
-  std::unique_ptr<Database> writer_ ABSL_GUARDED_BY(mutex_);
-  Pool<Database> readers_;
 };
 
 }  // namespace coldshard

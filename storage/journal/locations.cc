@@ -10,7 +10,7 @@ const std::string kSelect = kFrom + "WHERE project = ? AND ";
 const std::string kSelectByGeneration =
     kFrom + "INDEXED BY locations_by_generation WHERE project = ? AND ";
 
-Location ReadLocation(const Row& row) {
+Location ReadLocation(const JournalRow& row) {
   return {SessionKey(row.String(0)),
           row.String(1),
           row.As<CopyId>(2),
@@ -19,36 +19,56 @@ Location ReadLocation(const Row& row) {
           row.Int(8)};
 }
 
-absl::Status AddToTotals(Database& db, const Migration& migration, const std::string& shard,
+JournalQuery ByKey(JournalTxn& db, const std::string& project, const SessionKey& key) {
+  return db.Sql(kSelect + "session_key = ?", project, key);
+}
+
+absl::Status AddToTotals(JournalTxn& db, const Migration& migration, const std::string& shard,
                          int sign) {
+  if (shard.empty()) {
+    return absl::OkStatus();
+  }
   const CopyStats& stats = migration.stats;
   return db
       .Sql(R"(UPDATE stores SET sessions = sessions + ?1, row_count = row_count + ?1 * ?2,
                 bytes = bytes + ?1 * ?3, stored_bytes = stored_bytes + ?1 * ?4
-              WHERE project = ?5 AND shard = ?6 AND shard <> '')",
+              WHERE project = ?5 AND shard = ?6)",
            sign, stats.rows, stats.bytes, stats.stored_bytes, migration.project, shard)
       .Run();
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::string& project,
+absl::StatusOr<std::optional<Location>> FindLocation(JournalTxn& db, const std::string& project,
                                                      const SessionKey& key) {
-  return db.Sql(kSelect + "session_key = ?", project, key).First(ReadLocation);
+  return ByKey(db, project, key).First(ReadLocation);
 }
 
-absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
+absl::StatusOr<std::vector<std::optional<Location>>> FindLocations(
+    JournalTxn& db, const std::string& project, std::span<const MovePlan> plans) {
+  ASSIGN_OR_RETURN(
+      const std::vector<JournalAnswer> answers,
+      db.Batch(plans, [&](const MovePlan& plan) { return ByKey(db, project, plan.key); }));
+  std::vector<std::optional<Location>> locations;
+  locations.reserve(answers.size());
+  for (const JournalAnswer& answer : answers) {
+    locations.push_back(answer.First(ReadLocation));
+  }
+  return locations;
+}
+
+absl::StatusOr<std::vector<Location>> ListLocations(JournalTxn& db, const std::string& project,
                                                     const SessionKey& after, int64_t limit) {
   return db.Sql(kSelect + "session_key > ? ORDER BY session_key LIMIT ?", project, after, limit)
       .All(ReadLocation);
 }
 
-absl::StatusOr<std::optional<Location>> FindLocation(Database& db, const std::string& project,
+absl::StatusOr<std::optional<Location>> FindLocation(JournalTxn& db, const std::string& project,
                                                      Generation generation) {
   return db.Sql(kSelectByGeneration + "generation = ?", project, generation).First(ReadLocation);
 }
 
-absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::string& project,
+absl::StatusOr<std::vector<Location>> ListLocations(JournalTxn& db, const std::string& project,
                                                     Generation after, int64_t limit) {
   return db
       .Sql(kSelectByGeneration + "generation > ? ORDER BY generation LIMIT ?", project, after,
@@ -56,20 +76,20 @@ absl::StatusOr<std::vector<Location>> ListLocations(Database& db, const std::str
       .All(ReadLocation);
 }
 
-absl::StatusOr<std::map<std::string, ShardTotals>> ReadTotals(Database& db,
+absl::StatusOr<std::map<std::string, ShardTotals>> ReadTotals(JournalTxn& db,
                                                               const std::string& project) {
   std::map<std::string, ShardTotals> totals;
   RETURN_IF_ERROR(
       db.Sql(R"(SELECT shard, sessions, row_count, bytes, stored_bytes FROM stores
                             WHERE project = ? AND shard <> '')",
              project)
-          .Each([&](const Row& row) {
+          .Each([&](const JournalRow& row) {
             totals[row.String(0)] = {row.Int(1), {"", row.Int(2), row.Int(3), row.Int(4)}};
           }));
   return totals;
 }
 
-absl::Status FlipLocation(Database& db, const Migration& migration, int64_t now_ms) {
+absl::Status FlipLocation(JournalTxn& db, const Migration& migration, int64_t now_ms) {
   const MovePlan& plan = migration.plan;
   const CopyStats& stats = migration.stats;
   RETURN_IF_ERROR(AddToTotals(db, migration, migration.source_shard, -1));
@@ -82,7 +102,8 @@ absl::Status FlipLocation(Database& db, const Migration& migration, int64_t now_
   }
   return db
       .Sql(R"(INSERT INTO locations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-              ON CONFLICT DO UPDATE SET shard = excluded.shard, copy = excluded.copy)",
+              ON CONFLICT (project, session_key) DO UPDATE
+              SET shard = excluded.shard, copy = excluded.copy)",
            migration.project, plan.key, plan.target_shard, migration.id, migration.generation,
            Value::Blob(stats.hash), stats.rows, stats.bytes, stats.stored_bytes, now_ms)
       .Run();

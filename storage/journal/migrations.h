@@ -63,9 +63,7 @@ class Migrations {
   absl::Status Prune(const std::string& project, int64_t before_ms);
 
  private:
-  absl::StatusOr<Migration> Open(Database& db, const std::string& project, const MovePlan& plan);
   absl::Status SaveAll(std::span<const Migration> migrations, bool keep_leases);
-  absl::Status Save(Database& db, const Migration& migration, MigrationState next, bool keep_lease);
   int64_t LeaseEndMs() const;
 
   JournalDb& db_;

@@ -8,12 +8,12 @@
 
 namespace coldshard {
 
-absl::StatusOr<ProjectState> ReadProject(Database& db, const std::string& project) {
+absl::StatusOr<ProjectState> ReadProject(JournalTxn& db, const std::string& project) {
   ProjectState state;
   RETURN_IF_ERROR(db.Sql(R"(SELECT frozen_reason, poisoned_streak, last_probe_ms, survey_cursor,
                               audit_cursor FROM projects WHERE name = ?)",
                          project)
-                      .Each([&](const Row& row) {
+                      .Each([&](const JournalRow& row) {
                         state = {row[0].is_null() ? std::nullopt : std::optional(row.String(0)),
                                  row.Int(1), row.Int(2), SessionKey(row.String(3)),
                                  row.As<Generation>(4)};
@@ -21,11 +21,11 @@ absl::StatusOr<ProjectState> ReadProject(Database& db, const std::string& projec
   return state;
 }
 
-absl::Status Freeze(Database& db, const std::string& project, const std::string& reason) {
+absl::Status Freeze(JournalTxn& db, const std::string& project, const std::string& reason) {
   return UpdateProject(db, project, "frozen_reason = ?2", reason);
 }
 
-absl::Status Unfreeze(Database& db, const std::string& project) {
+absl::Status Unfreeze(JournalTxn& db, const std::string& project) {
   return UpdateProject(db, project, "frozen_reason = NULL, poisoned_streak = 0");
 }
 
@@ -40,7 +40,7 @@ absl::Status RequireUnfrozen(const std::string& project, const ProjectState& sta
                "coldshard unfreeze");
 }
 
-absl::Status NoteForBreaker(Database& db, const Migration& migration, MigrationState state,
+absl::Status NoteForBreaker(JournalTxn& db, const Migration& migration, MigrationState state,
                             int64_t now_ms) {
   if (migration.plan.direction != Direction::kArchive) {
     return absl::OkStatus();
@@ -57,19 +57,19 @@ absl::Status NoteForBreaker(Database& db, const Migration& migration, MigrationS
                                              : absl::OkStatus();
 }
 
-absl::Status NoteProbe(Database& db, const std::string& project, int64_t now_ms) {
+absl::Status NoteProbe(JournalTxn& db, const std::string& project, int64_t now_ms) {
   return UpdateProject(db, project, "last_probe_ms = ?2", now_ms);
 }
 
-absl::StatusOr<std::vector<std::string>> ListDefinitions(Database& db) {
-  return db.Sql("SELECT definition FROM projects WHERE definition NOTNULL").All(FirstString);
+absl::StatusOr<std::vector<std::string>> ListDefinitions(JournalTxn& db) {
+  return db.Sql("SELECT definition FROM projects WHERE definition NOTNULL").All(FirstText);
 }
 
-absl::Status Define(Database& db, const std::string& project, const std::string& definition) {
+absl::Status Define(JournalTxn& db, const std::string& project, const std::string& definition) {
   return UpdateProject(db, project, "definition = ?2", definition);
 }
 
-absl::Status Undefine(Database& db, const std::string& project) {
+absl::Status Undefine(JournalTxn& db, const std::string& project) {
   // Its shards stay bound: their files remain, with the superseded copies in them.
   RETURN_IF_ERROR(UnbindRoot(db, project));
   for (const char* table : {"candidates", "restores", "flow"}) {
@@ -78,7 +78,7 @@ absl::Status Undefine(Database& db, const std::string& project) {
   return db.Sql("DELETE FROM projects WHERE name = ?", project).Run();
 }
 
-absl::StatusOr<bool> HasStake(Database& db, const std::string& project) {
+absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project) {
   return db
       .Sql(R"(SELECT 1 FROM locations WHERE project = ?1
               UNION ALL SELECT 1 FROM migrations WHERE project = ?1 AND closed = 0)",
@@ -86,34 +86,34 @@ absl::StatusOr<bool> HasStake(Database& db, const std::string& project) {
       .Exists();
 }
 
-absl::StatusOr<Binding> ReadBinding(Database& db, const StoreName& store) {
+absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
   Binding binding;
   RETURN_IF_ERROR(db.Sql(R"(SELECT store_id, revision, coalesce(
                               (SELECT min(id) FROM migrations WHERE project = ?1 AND closed = 0),
                               (SELECT last_migration + 1 FROM journal))
                             FROM stores WHERE project = ?1 AND shard = ?2)",
                          store.project, store.shard)
-                      .Each([&](const Row& row) {
+                      .Each([&](const JournalRow& row) {
                         binding = {"", row.String(0), row.Int(1), row.As<MigrationId>(2)};
                       }));
   return binding;
 }
 
-absl::Status Bind(Database& db, const StoreName& store, const StoreInfo& info) {
+absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info) {
   return db
       .Sql("INSERT INTO stores(project, shard, store_id, revision) VALUES (?, ?, ?, ?)",
            store.project, store.shard, info.store_id, info.revision)
       .Run();
 }
 
-absl::Status NoteRevision(Database& db, const StoreName& store, int64_t revision) {
+absl::Status NoteRevision(JournalTxn& db, const StoreName& store, int64_t revision) {
   return db
       .Sql("UPDATE stores SET revision = ?3 WHERE project = ?1 AND shard = ?2 AND revision < ?3",
            store.project, store.shard, revision)
       .Run();
 }
 
-absl::Status UnbindRoot(Database& db, const std::string& project) {
+absl::Status UnbindRoot(JournalTxn& db, const std::string& project) {
   ASSIGN_OR_RETURN(const bool has_stake, HasStake(db, project));
   if (has_stake) {
     return Error(Reason::kStillArchived,
@@ -123,7 +123,7 @@ absl::Status UnbindRoot(Database& db, const std::string& project) {
   return db.Sql("DELETE FROM stores WHERE project = ? AND shard = ''", project).Run();
 }
 
-absl::StatusOr<bool> IsUnused(Database& db) {
+absl::StatusOr<bool> IsUnused(JournalTxn& db) {
   ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM shards
                              UNION ALL SELECT 1 FROM projects
                              WHERE definition NOTNULL OR frozen_reason NOTNULL

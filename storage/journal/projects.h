@@ -8,49 +8,49 @@
 #include <vector>
 
 #include "storage/journal/records.h"
-#include "storage/sql/database.h"
+#include "storage/journal/txn.h"
 
 namespace coldshard {
 
-absl::StatusOr<ProjectState> ReadProject(Database& db, const std::string& project);
+absl::StatusOr<ProjectState> ReadProject(JournalTxn& db, const std::string& project);
 
 // Runs "UPDATE projects SET `assignments`", whose parameters start at ?2.
 template <typename... Arguments>
-absl::Status UpdateProject(Database& db, const std::string& project, const std::string& assignments,
-                           const Arguments&... arguments) {
+absl::Status UpdateProject(JournalTxn& db, const std::string& project,
+                           const std::string& assignments, const Arguments&... arguments) {
   RETURN_IF_ERROR(
       db.Sql("INSERT INTO projects(name) VALUES (?) ON CONFLICT DO NOTHING", project).Run());
   return db.Sql("UPDATE projects SET " + assignments + " WHERE name = ?1", project, arguments...)
       .Run();
 }
 
-absl::Status Freeze(Database& db, const std::string& project, const std::string& reason);
+absl::Status Freeze(JournalTxn& db, const std::string& project, const std::string& reason);
 // Also closes the breaker.
-absl::Status Unfreeze(Database& db, const std::string& project);
+absl::Status Unfreeze(JournalTxn& db, const std::string& project);
 // FROZEN.
 absl::Status RequireUnfrozen(const std::string& project, const ProjectState& state);
 
 // Counts poisoned archives in a row, as `migration` enters `state`.
-absl::Status NoteForBreaker(Database& db, const Migration& migration, MigrationState state,
+absl::Status NoteForBreaker(JournalTxn& db, const Migration& migration, MigrationState state,
                             int64_t now_ms);
-absl::Status NoteProbe(Database& db, const std::string& project, int64_t now_ms);
+absl::Status NoteProbe(JournalTxn& db, const std::string& project, int64_t now_ms);
 
 // The config text of projects that were added through the API.
-absl::StatusOr<std::vector<std::string>> ListDefinitions(Database& db);
-absl::Status Define(Database& db, const std::string& project, const std::string& definition);
-absl::Status Undefine(Database& db, const std::string& project);
+absl::StatusOr<std::vector<std::string>> ListDefinitions(JournalTxn& db);
+absl::Status Define(JournalTxn& db, const std::string& project, const std::string& definition);
+absl::Status Undefine(JournalTxn& db, const std::string& project);
 
 // Whether any of its sessions is archived or moving.
-absl::StatusOr<bool> HasStake(Database& db, const std::string& project);
+absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project);
 
 // Leaves `journal_id` empty.
-absl::StatusOr<Binding> ReadBinding(Database& db, const StoreName& store);
-absl::Status Bind(Database& db, const StoreName& store, const StoreInfo& info);
-absl::Status NoteRevision(Database& db, const StoreName& store, int64_t revision);
+absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store);
+absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info);
+absl::Status NoteRevision(JournalTxn& db, const StoreName& store, int64_t revision);
 // Lets the project's root be claimed afresh. STILL_ARCHIVED if the project has a stake.
-absl::Status UnbindRoot(Database& db, const std::string& project);
+absl::Status UnbindRoot(JournalTxn& db, const std::string& project);
 
 // Whether the journal has nothing to remember.
-absl::StatusOr<bool> IsUnused(Database& db);
+absl::StatusOr<bool> IsUnused(JournalTxn& db);
 
 }  // namespace coldshard

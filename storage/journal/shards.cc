@@ -2,10 +2,10 @@
 
 namespace coldshard {
 
-absl::StatusOr<ShardRecords> ReadShards(Database& db, const std::string& project) {
+absl::StatusOr<ShardRecords> ReadShards(JournalTxn& db, const std::string& project) {
   ShardRecords shards;
   RETURN_IF_ERROR(db.Sql("SELECT name, node, state FROM shards WHERE project = ?", project)
-                      .Each([&](const Row& row) {
+                      .Each([&](const JournalRow& row) {
                         shards[row.String(0)] = {
                             row[1].is_null() ? std::nullopt : std::optional(row.String(1)),
                             row.As<ShardState>(2)};
@@ -13,7 +13,7 @@ absl::StatusOr<ShardRecords> ReadShards(Database& db, const std::string& project
   return shards;
 }
 
-absl::StatusOr<ShardState> ReadShardState(Database& db, const std::string& project,
+absl::StatusOr<ShardState> ReadShardState(JournalTxn& db, const std::string& project,
                                           const std::string& shard) {
   ASSIGN_OR_RETURN(
       const int64_t state,
@@ -21,16 +21,17 @@ absl::StatusOr<ShardState> ReadShardState(Database& db, const std::string& proje
   return static_cast<ShardState>(state);
 }
 
-absl::Status WriteShard(Database& db, const std::string& project, const std::string& shard,
+absl::Status WriteShard(JournalTxn& db, const std::string& project, const std::string& shard,
                         const ShardRecord& record) {
   return db
       .Sql(R"(INSERT INTO shards VALUES (?1, ?2, ?3, ?4)
-              ON CONFLICT DO UPDATE SET node = coalesce(node, ?3), state = ?4)",
+              ON CONFLICT (project, name) DO UPDATE
+              SET node = coalesce(shards.node, ?3), state = ?4)",
            project, shard, record.node, record.state)
       .Run();
 }
 
-absl::StatusOr<bool> IsShardInUse(Database& db, const std::string& project,
+absl::StatusOr<bool> IsShardInUse(JournalTxn& db, const std::string& project,
                                   const std::string& shard) {
   return db
       .Sql(R"(SELECT 1 FROM locations WHERE project = ?1 AND shard = ?2
@@ -40,7 +41,7 @@ absl::StatusOr<bool> IsShardInUse(Database& db, const std::string& project,
       .Exists();
 }
 
-absl::Status UnbindShard(Database& db, const std::string& project, const std::string& shard) {
+absl::Status UnbindShard(JournalTxn& db, const std::string& project, const std::string& shard) {
   return db.Sql("DELETE FROM stores WHERE project = ? AND shard = ?", project, shard).Run();
 }
 

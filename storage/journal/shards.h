@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/sql/database.h"
+#include "storage/journal/txn.h"
 
 namespace coldshard {
 
@@ -26,19 +26,19 @@ struct ShardRecord {
 using ShardRecords = std::map<std::string, ShardRecord>;
 
 // A shard of the config that has no record is open.
-absl::StatusOr<ShardRecords> ReadShards(Database& db, const std::string& project);
-absl::StatusOr<ShardState> ReadShardState(Database& db, const std::string& project,
+absl::StatusOr<ShardRecords> ReadShards(JournalTxn& db, const std::string& project);
+absl::StatusOr<ShardState> ReadShardState(JournalTxn& db, const std::string& project,
                                           const std::string& shard);
 
 // Leaves the node of a record that has one as it is.
-absl::Status WriteShard(Database& db, const std::string& project, const std::string& shard,
+absl::Status WriteShard(JournalTxn& db, const std::string& project, const std::string& shard,
                         const ShardRecord& record);
 
 // Whether a session lives on it, or is moving to or from it.
-absl::StatusOr<bool> IsShardInUse(Database& db, const std::string& project,
+absl::StatusOr<bool> IsShardInUse(JournalTxn& db, const std::string& project,
                                   const std::string& shard);
 
 // Lets a shard that is not in use be claimed afresh.
-absl::Status UnbindShard(Database& db, const std::string& project, const std::string& shard);
+absl::Status UnbindShard(JournalTxn& db, const std::string& project, const std::string& shard);
 
 }  // namespace coldshard

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "storage/journal/records.h"
-#include "storage/sql/database.h"
+#include "storage/journal/txn.h"
 
 namespace coldshard {
 
@@ -29,21 +29,22 @@ struct Cursor {
   bool operator==(const Cursor&) const = default;
 };
 
-absl::StatusOr<Cursor> ReadCursor(Database& db, const std::string& project, Patrol patrol);
+absl::StatusOr<Cursor> ReadCursor(JournalTxn& db, const std::string& project, Patrol patrol);
 
 // Moves it to `next`, where 0 ends the cycle, but only if it still stands at `read`. Returns where
 // it now stands.
-absl::StatusOr<Cursor> AdvanceCursor(Database& db, const std::string& project, Patrol patrol,
+absl::StatusOr<Cursor> AdvanceCursor(JournalTxn& db, const std::string& project, Patrol patrol,
                                      const Cursor& read, Generation next, int64_t now_ms);
 
 // Orphans are archived sessions whose anchor went unseen. Each is listed with when it was found.
 // This gives those in (after, last].
-absl::StatusOr<std::map<Generation, int64_t>> ListOrphans(Database& db, const std::string& project,
+absl::StatusOr<std::map<Generation, int64_t>> ListOrphans(JournalTxn& db,
+                                                          const std::string& project,
                                                           Generation after, Generation last,
                                                           int64_t limit);
-absl::Status AddOrphan(Database& db, const std::string& project, Generation generation,
+absl::Status AddOrphan(JournalTxn& db, const std::string& project, Generation generation,
                        int64_t now_ms);
-absl::Status RemoveOrphan(Database& db, const std::string& project, Generation generation);
+absl::Status RemoveOrphan(JournalTxn& db, const std::string& project, Generation generation);
 
 // What the last collection found, and what all of them have deleted.
 struct Collection {
@@ -57,10 +58,10 @@ struct Collection {
 };
 
 // Adds what `run` collected to the totals, and replaces the rest.
-absl::Status RecordCollection(Database& db, const std::string& project, const Collection& run);
+absl::Status RecordCollection(JournalTxn& db, const std::string& project, const Collection& run);
 
 // Holds until the copy is found sound, or the session leaves it.
-absl::Status RecordDamage(Database& db, const std::string& project, const Location& location,
+absl::Status RecordDamage(JournalTxn& db, const std::string& project, const Location& location,
                           bool damaged);
 
 struct UpkeepReport {
@@ -71,11 +72,11 @@ struct UpkeepReport {
   std::vector<SessionKey> some_damaged;  // The first hundred.
 };
 
-absl::StatusOr<UpkeepReport> ReadUpkeep(Database& db, const std::string& project);
+absl::StatusOr<UpkeepReport> ReadUpkeep(JournalTxn& db, const std::string& project);
 
 // If the session is neither archived nor moving, deletes every mention of its key and returns the
 // newest migration: no copy of the session up to that one is needed.
-absl::StatusOr<std::optional<MigrationId>> ForgetSession(Database& db, const std::string& project,
+absl::StatusOr<std::optional<MigrationId>> ForgetSession(JournalTxn& db, const std::string& project,
                                                          const SessionKey& key);
 
 }  // namespace coldshard

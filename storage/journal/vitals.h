@@ -14,6 +14,6 @@ struct Vitals {
   std::optional<int64_t> oldest_open_ms;  // When the oldest open migration was created.
 };
 
-absl::StatusOr<Vitals> ReadVitals(Database& db, const std::string& project);
+absl::StatusOr<Vitals> ReadVitals(JournalTxn& db, const std::string& project);
 
 }  // namespace coldshard

@@ -35,7 +35,7 @@ GUARDS = [
     Guard("each purge batch checks the epoch", "storage/root/copy_stream.cc",
           r": root.ledger\(\).Admit\(move.lease\)", ": absl::OkStatus()", "Epoch.APurgeStops*"),
     Guard("the journal checks the epoch", "storage/journal/migrations.cc",
-          r"AND state = \? AND epoch = \?", "AND state = ? AND ?", "Epoch.TheJournalRefusesIt"),
+          r"AND state = \? AND epoch = \?", "AND state = ? AND ? > 0", "Epoch.TheJournalRefusesIt"),
     Guard("seal compares hashes", "storage/shard/shard_store.cc",
           r"if \(outcome.stats.hash != move.hash\) \{", "if (false) {", "Moving.ACopyThatLacks*"),
     Guard("finalize hashes again after an outside write", "storage/root/departure.cc",

@@ -112,7 +112,7 @@ TEST_F(Abandoning, ClosesTheRowAndTheSessionCanBeSelectedAgain) {
   EXPECT_OK(Abandon(holder.id));
   EXPECT_EQ(project()
                 .journal()
-                .Get([](Database& db) { return ReadProject(db, "test"); })
+                .Get([](JournalTxn& db) { return ReadProject(db, "test"); })
                 ->poisoned_streak,
             0);
   EXPECT_EQ(Drain()->sessions, 3);

@@ -122,7 +122,7 @@ TEST_F(Failure, AFreezeStopsNewMovesButNotAPurgeOrARestore) {
   CrashAt("before Activate");
   EXPECT_FALSE(Archive("a").ok());
   Restart();
-  ASSERT_OK(project().journal().Write([](Database& db) { return Freeze(db, "test", "a test"); }));
+  ASSERT_OK(project().journal().Write([](JournalTxn& db) { return Freeze(db, "test", "a test"); }));
   EXPECT_THAT(Drain(), FailsWith(Reason::kFrozen));
   EXPECT_EQ(RowsInRoot("a"), 0);
   EXPECT_THAT(Archive("b"), FailsWith(Reason::kFrozen));

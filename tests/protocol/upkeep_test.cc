@@ -139,7 +139,7 @@ TEST_F(Upkeep, AFreezeStopsACollectionThatIsRunning) {
   DeleteA();
   PassGrace();
   DoAt("after Purge", [&] {
-    EXPECT_OK(project().journal().Write([](Database& db) { return Freeze(db, "test", ""); }));
+    EXPECT_OK(project().journal().Write([](JournalTxn& db) { return Freeze(db, "test", ""); }));
   });
   EXPECT_THAT(Gc().status(), FailsWith(Reason::kFrozen));
   EXPECT_EQ(CopiesOn("one"), 1);
@@ -214,7 +214,7 @@ TEST_F(Upkeep, AHalfDeletedCopyIsCollectedAndAnUnexplainedOneIsKept) {
 }
 
 TEST_F(Upkeep, ACursorAdvancesOnlyFromWhereItWasRead) {
-  ASSERT_OK(project().journal().Write([&](Database& db) {
+  ASSERT_OK(project().journal().Write([&](JournalTxn& db) {
     const auto advance = [&](const Cursor& read, int64_t next) {
       return AdvanceCursor(db, spec_.name, Patrol::kRecheck, read, Generation{next}, 7).value();
     };
@@ -223,7 +223,7 @@ TEST_F(Upkeep, ACursorAdvancesOnlyFromWhereItWasRead) {
     const Cursor ended = advance(further, 0);
     EXPECT_EQ(ended, (Cursor{Generation{}, 1, 7}));
     EXPECT_EQ(advance(further, 30), ended);
-    EXPECT_OK(db.Script("DELETE FROM cursors"));
+    EXPECT_OK(db.Sql("DELETE FROM cursors").Run());
     EXPECT_EQ(advance(advance(ended, 10), 10).after, Generation{10});
     return absl::OkStatus();
   }));

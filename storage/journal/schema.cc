@@ -1,22 +1,17 @@
-#include "storage/journal/journal_db.h"
+#include "storage/journal/schema.h"
 
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "base/files.h"
-#include "base/text.h"
-#include "storage/secure_delete.h"
+#include "base/status.h"
 
 namespace coldshard {
-namespace {
 
-constexpr int64_t kJournalFormat = 1;
-
-// `closed` repeats what `state` says, for the partial indexes. The root's row in `stores` has an
-// empty shard name.
-constexpr const char* kSchema = R"(
-CREATE TABLE journal(id TEXT NOT NULL, last_migration INTEGER NOT NULL DEFAULT 0);
+// `closed` repeats what `state` says, for the indexes. The root's row in `stores` has an empty
+// shard name.
+const char* const kJournalSchema = R"(
+CREATE TABLE journal(
+  id TEXT PRIMARY KEY,
+  last_migration INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
 CREATE TABLE projects(
   name TEXT PRIMARY KEY,
   definition TEXT,
@@ -67,7 +62,7 @@ CREATE TABLE migrations(
   outcome TEXT,
   lease_until_ms INTEGER NOT NULL,
   closed INTEGER NOT NULL DEFAULT 0);
-CREATE UNIQUE INDEX open_migration_by_session ON migrations(project, session_key) WHERE NOT closed;
+CREATE UNIQUE INDEX open_migration_by_session ON migrations(project, session_key) WHERE closed = 0;
 CREATE INDEX migrations_by_project ON migrations(project, closed, id);
 CREATE TABLE locations(
   project TEXT, session_key BLOB,
@@ -108,7 +103,6 @@ CREATE TABLE restores(
   project TEXT, session_key BLOB,
   restored_at_ms INTEGER NOT NULL,
   PRIMARY KEY (project, session_key)) WITHOUT ROWID;
-CREATE INDEX restores_by_age ON restores(project, restored_at_ms);
 CREATE TABLE candidates(
   project TEXT, session_key BLOB,
   row_count INTEGER NOT NULL,
@@ -129,74 +123,13 @@ CREATE TABLE flow(
   PRIMARY KEY (project, hour)) WITHOUT ROWID;
 )";
 
-absl::StatusOr<std::unique_ptr<Database>> Connect(const std::filesystem::path& path) {
-  auto db = Database::Open(path, Database::Mode::kExisting);
-  if (Is(db.status(), Reason::kBadConfig)) {
-    return Error(Reason::kDamaged,
-                 fmt::format("the journal {} is not a database", Printable(path.native())),
-                 "put back a backup of the data directory");
-  }
-  return db;
-}
-
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<JournalDb>> JournalDb::Open(const std::filesystem::path& path,
-                                                           Clock clock) {
-  RETURN_IF_ERROR(CreatePrivateFile(path));
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> db, Connect(path));
-  ASSIGN_OR_RETURN(const int64_t format, db->Sql("PRAGMA user_version").Int());
-  if (format > kJournalFormat) {
-    return Error(Reason::kNewerFormat,
-                 fmt::format("a later release wrote {} (format {}; this one knows {})",
-                             Printable(path.native()), format, kJournalFormat),
-                 "upgrade coldshard");
-  }
-  if (format == 0) {
-    RETURN_IF_ERROR(db->Script("PRAGMA journal_mode = WAL"));
-    RETURN_IF_ERROR(db->Write(Durability::kPowerLoss, [&] {
-      RETURN_IF_ERROR(
-          db->Script(fmt::format("{} PRAGMA user_version = {}", kSchema, kJournalFormat)));
-      return db->Sql("INSERT INTO journal(id) VALUES (?)", RandomId()).Run();
-    }));
-  }
-  ASSIGN_OR_RETURN(const auto id, db->Sql("SELECT id FROM journal").First(FirstString));
-  return std::unique_ptr<JournalDb>(
-      new JournalDb(std::move(db), id.value_or(""), std::move(clock)));
-}
-
-JournalDb::JournalDb(std::unique_ptr<Database> writer, std::string id, Clock clock)
-    : path_(writer->path()),
-      id_(std::move(id)),
-      clock_(std::move(clock)),
-      writer_(std::move(writer)) {}
-
-absl::Status JournalDb::Read(Body body) {
-  std::unique_ptr<Database> db = readers_.Take();
-  if (db == nullptr) {
-    ASSIGN_OR_RETURN(db, Connect(path_));
-  }
-  absl::Status status = db->Read([&] { return body(*db); });
-  readers_.Return(std::move(db));
-  return status;
-}
-
-absl::Status JournalDb::Write(Body body, Durability durability) {
-  const absl::MutexLock lock(&mutex_);
-  Database& db = *writer_;
-  // What is written to a deleted file is lost with the process.
-  if (db.HasMoved()) {
-    return Error(Reason::kStoreMismatch,
-                 fmt::format("the journal {} was deleted or replaced", Printable(path_.native())),
-                 "put it back, and restart coldshard");
-  }
-  return db.Write(durability, [&] { return body(db); });
-}
-
-absl::Status JournalDb::Wipe() {
-  const absl::MutexLock lock(&mutex_);
-  RETURN_IF_ERROR(writer_->Script("VACUUM"));
-  return EmptyLog(*writer_);
+absl::Status CheckJournalFormat(int64_t format, std::string_view where) {
+  return format <= kJournalFormat
+             ? absl::OkStatus()
+             : Error(Reason::kNewerFormat,
+                     fmt::format("a later release wrote {} (format {}; this one knows {})", where,
+                                 format, kJournalFormat),
+                     "upgrade coldshard");
 }
 
 }  // namespace coldshard

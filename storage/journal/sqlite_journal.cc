@@ -1,0 +1,117 @@
+// The embedded journal: one SQLite file, which one process has to itself.
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "storage/journal/journal_db.h"
+#include "storage/journal/schema.h"
+#include "storage/secure_delete.h"
+#include "storage/sql/pool.h"
+
+namespace coldshard {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Database>> OpenFile(const std::filesystem::path& path) {
+  auto db = Database::Open(path, Database::Mode::kExisting);
+  if (Is(db.status(), Reason::kBadConfig)) {
+    return Error(Reason::kDamaged,
+                 fmt::format("the journal {} is not a database", Printable(path.native())),
+                 "put back a backup of the data directory");
+  }
+  return db;
+}
+
+// Runs each statement as it is sent.
+class SqliteTxn final : public JournalTxn {
+ public:
+  explicit SqliteTxn(Database& db) : db_(db) {}
+
+ private:
+  absl::Status Send(const std::string& sql, const Tuple& arguments,
+                    JournalAnswer* answer) override {
+    if (answer == nullptr) {
+      return db_.Sql(sql, Spread(arguments)).Run();
+    }
+    ASSIGN_OR_RETURN(answer->rows, db_.Sql(sql, Spread(arguments)).All(WholeRow));
+    answer->changes = sqlite3_changes64(db_.handle());
+    return absl::OkStatus();
+  }
+
+  absl::Status Await() override { return absl::OkStatus(); }
+
+  Database& db_;
+};
+
+class SqliteJournal final : public JournalDb {
+ public:
+  SqliteJournal(std::unique_ptr<Database> writer, std::string id, Clock clock)
+      : JournalDb(std::move(id)),
+        path_(writer->path()),
+        clock_(std::move(clock)),
+        writer_(std::move(writer)) {}
+
+  int64_t NowMs() const override { return absl::ToUnixMillis(clock_()); }
+
+  absl::Status Read(Body body) override {
+    std::unique_ptr<Database> db = readers_.Take();
+    if (db == nullptr) {
+      ASSIGN_OR_RETURN(db, OpenFile(path_));
+    }
+    SqliteTxn txn(*db);
+    absl::Status status = db->Read([&] { return body(txn); });
+    readers_.Return(std::move(db));
+    return status;
+  }
+
+  absl::Status Wipe() override {
+    const absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(writer_->Script("VACUUM"));
+    return EmptyLog(*writer_);
+  }
+
+ private:
+  absl::Status RunWrite(Body body, Durability durability) override {
+    const absl::MutexLock lock(&mutex_);
+    // What is written to a deleted file is lost with the process.
+    if (writer_->HasMoved()) {
+      return Error(Reason::kStoreMismatch,
+                   fmt::format("the journal {} was deleted or replaced", Printable(path_.native())),
+                   "put it back, and restart coldshard");
+    }
+    SqliteTxn txn(*writer_);
+    return writer_->Write(durability, [&] { return body(txn); });
+  }
+
+  const std::filesystem::path path_;
+  const Clock clock_;
+  absl::Mutex mutex_;
+  std::unique_ptr<Database> writer_ ABSL_GUARDED_BY(mutex_);
+  Pool<Database> readers_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<JournalDb>> JournalDb::Open(const std::filesystem::path& path,
+                                                           Clock clock) {
+  RETURN_IF_ERROR(CreatePrivateFile(path));
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> db, OpenFile(path));
+  ASSIGN_OR_RETURN(const int64_t format, db->Sql("PRAGMA user_version").Int());
+  RETURN_IF_ERROR(CheckJournalFormat(format, Printable(path.native())));
+  if (format == 0) {
+    RETURN_IF_ERROR(db->Script("PRAGMA journal_mode = WAL"));
+    RETURN_IF_ERROR(db->Write(Durability::kPowerLoss, [&] {
+      RETURN_IF_ERROR(
+          db->Script(fmt::format("{} PRAGMA user_version = {}", kJournalSchema, kJournalFormat)));
+      return db->Sql("INSERT INTO journal(id) VALUES (?)", RandomId()).Run();
+    }));
+  }
+  ASSIGN_OR_RETURN(const auto id, db->Sql("SELECT id FROM journal").First(FirstString));
+  return std::make_unique<SqliteJournal>(std::move(db), id.value_or(""), std::move(clock));
+}
+
+}  // namespace coldshard
