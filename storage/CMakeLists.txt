@@ -103,6 +103,7 @@ add_library(coldshard_storage
   sql/frame_gatherer.cc
   sql/query.cc
   sql/quote.cc
+  sql/reset_guard.cc
   sql/tokens.cc
   sql/utf16.cc)
 coldshard_target(coldshard_storage)

@@ -34,3 +34,4 @@ coldshard_test(search_test
   protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
+add_subdirectory(disk)

@@ -12,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "base/text.h"
 #include "storage/sql/frame_gatherer.h"
+#include "storage/sql/reset_guard.h"
 
 namespace coldshard {
 namespace {
@@ -39,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::
   if (code != SQLITE_OK) {
     return database->Failure(code);
   }
+  database->reset_guard_ = std::make_unique<ResetGuard>(handle);
   sqlite3_busy_handler(handle, OnBusy, database.get());
   // Reads the header, and so finds out whether this is a database at all.
   RETURN_IF_ERROR(database->Sql("SELECT 1 FROM sqlite_schema LIMIT 1").Run());
@@ -51,6 +53,7 @@ Database::Database(sqlite3* handle, std::filesystem::path path, absl::Duration b
 
 Database::~Database() {
   ForgetIdleStatements();
+  reset_guard_.reset();
   sqlite3_close_v2(handle_);
 }
 

@@ -20,12 +20,15 @@ struct sqlite3_file;
 
 namespace coldshard {
 
+class ResetGuard;
+
 enum class Durability {
   kPowerLoss,  // The commit, and every one before it, is on disk when it returns.
   kRedoable,   // A power cut may undo the commit, whole. Only for work that is then done again.
 };
 
 // One thread at a time. Failures carry a reason (BUSY, DISK_FULL, DAMAGED, ...) and name the file.
+// Its writes and checkpoints are safe from SQLite's WAL-reset race (reset_guard.h).
 class Database {
  public:
   enum class Mode { kExisting, kCreate };
@@ -95,6 +98,7 @@ class Database {
   static int OnBusy(void* self, int tries);
 
   sqlite3* handle_;
+  std::unique_ptr<ResetGuard> reset_guard_;
   std::filesystem::path path_;
   absl::Duration busy_timeout_;
   absl::Time busy_since_;

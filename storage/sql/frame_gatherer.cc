@@ -13,31 +13,17 @@ constexpr size_t kMostBytes = 128 * 1024 - 1;
 
 }  // namespace
 
-FrameGatherer::FrameGatherer(sqlite3_file* log)
-    : log_(log), real_(log == nullptr ? nullptr : log->pMethods) {
-  if (real_ == nullptr) {
-    return;
-  }
-  methods_ = {*real_, this};
-  methods_.table.xWrite = [](sqlite3_file* file, const void* bytes, int size,
+FrameGatherer::FrameGatherer(sqlite3_file* log) : log_(*this, log) {
+  log_.methods().xWrite = [](sqlite3_file* file, const void* bytes, int size,
                              sqlite3_int64 offset) {
-    return Of(file).Write({static_cast<const char*>(bytes), static_cast<size_t>(size)}, offset);
+    return Interposer<FrameGatherer>::OwnerOf(file).Write(
+        {static_cast<const char*>(bytes), static_cast<size_t>(size)}, offset);
   };
-  methods_.table.xRead = [](sqlite3_file* file, void* bytes, int size, sqlite3_int64 offset) {
-    const int code = Of(file).Flush();
-    return code == SQLITE_OK ? Of(file).real_->xRead(file, bytes, size, offset) : code;
+  log_.methods().xRead = [](sqlite3_file* file, void* bytes, int size, sqlite3_int64 offset) {
+    FrameGatherer& self = Interposer<FrameGatherer>::OwnerOf(file);
+    const int code = self.Flush();
+    return code == SQLITE_OK ? self.log_.real().xRead(file, bytes, size, offset) : code;
   };
-  log_->pMethods = &methods_.table;
-}
-
-FrameGatherer::~FrameGatherer() {
-  if (real_ != nullptr) {
-    log_->pMethods = real_;
-  }
-}
-
-FrameGatherer& FrameGatherer::Of(sqlite3_file* file) {
-  return *reinterpret_cast<const Methods*>(file->pMethods)->owner;
 }
 
 int FrameGatherer::Write(std::string_view bytes, int64_t offset) {
@@ -51,18 +37,19 @@ int FrameGatherer::Write(std::string_view bytes, int64_t offset) {
   }
   // Only the header of a frame that is not the last starts a run, so a commit frame always follows.
   if (committing_ || (gathered_.empty() && !is_header)) {
-    return real_->xWrite(log_, bytes.data(), static_cast<int>(bytes.size()), offset);
+    return RealWrite(bytes, offset);
   }
   gathered_at_ = gathered_.empty() ? offset : gathered_at_;
   gathered_.append(bytes);
   return SQLITE_OK;
 }
 
+int FrameGatherer::RealWrite(std::string_view bytes, int64_t offset) {
+  return log_.real().xWrite(log_.file(), bytes.data(), static_cast<int>(bytes.size()), offset);
+}
+
 int FrameGatherer::Flush() {
-  const int code =
-      gathered_.empty()
-          ? SQLITE_OK
-          : real_->xWrite(log_, gathered_.data(), static_cast<int>(gathered_.size()), gathered_at_);
+  const int code = gathered_.empty() ? SQLITE_OK : RealWrite(gathered_, gathered_at_);
   gathered_.clear();
   return code;
 }

@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 
+#include "storage/sql/interposer.h"
+
 namespace coldshard {
 
 // Lives for the length of one COMMIT, on the thread that runs it. Frames that are still gathered
@@ -19,25 +21,13 @@ class FrameGatherer {
  public:
   // Does nothing unless `log`, a write-ahead log, is open.
   explicit FrameGatherer(sqlite3_file* log);
-  FrameGatherer(const FrameGatherer&) = delete;
-  FrameGatherer& operator=(const FrameGatherer&) = delete;
-  ~FrameGatherer();
 
  private:
-  // SQLite hands back only the file, so its method table carries the way back to us.
-  struct Methods {
-    sqlite3_io_methods table;
-    FrameGatherer* owner;
-  };
-
-  static FrameGatherer& Of(sqlite3_file* file);
-
   int Write(std::string_view bytes, int64_t offset);
+  int RealWrite(std::string_view bytes, int64_t offset);
   int Flush();
 
-  sqlite3_file* const log_;
-  const sqlite3_io_methods* const real_;
-  Methods methods_{};
+  Interposer<FrameGatherer> log_;
   std::string gathered_;
   int64_t gathered_at_ = 0;
   bool committing_ = false;
