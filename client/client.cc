@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "client/call.h"
 #include "client/retries.h"
+#include "client/tls.h"
 #include "coldshard/v1/search.grpc.pb.h"
 #include "coldshard/v1/sessions.grpc.pb.h"
 
@@ -16,14 +17,28 @@ namespace coldshard {
 
 using SessionStub = v1::SessionService::Stub;
 
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+namespace {
+
+grpc::ChannelArguments ClientSettings() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // gRPC's own delays grow to two minutes, which would outlast the retries after a restart.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  return arguments;
+}
+
+}  // namespace
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), ClientSettings());
+}
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(const std::string& address,
+                                                       const TlsFiles& tls) {
+  RETURN_IF_ERROR(ReadTlsFiles(tls).status());
+  return grpc::CreateCustomChannel(address, MutualChannelCredentials(tls), ClientSettings());
 }
 
 v1::Value IntegerValue(int64_t number) {

@@ -29,6 +29,18 @@ namespace coldshard {
 // first use, and never through an HTTP proxy.
 std::shared_ptr<grpc::Channel> Connect(const std::string& address);
 
+// The paths of PEM files.
+struct TlsFiles {
+  std::string certificate;  // This client's, and then any intermediate ones.
+  std::string key;
+  std::string ca;  // Who may have signed the service's certificate.
+};
+
+// The same over mutual TLS. The service's certificate must name HOST. Files that are replaced later
+// are used for new connections. BAD_CONFIG names a file that cannot be used.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(const std::string& address,
+                                                       const TlsFiles& tls);
+
 v1::Value IntegerValue(int64_t number);
 v1::Value RealValue(double number);
 v1::Value TextValue(std::string_view text);

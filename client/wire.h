@@ -20,6 +20,8 @@ inline constexpr const char* kReasonTrailer = "coldshard-reason";
 // The largest message of any API: a chunk or a page that holds one row of the largest size.
 inline constexpr int kMaxMessageBytes = 320 << 20;
 
+inline bool IsUnixAddress(std::string_view address) { return address.starts_with("unix:"); }
+
 // The outcome of a finished call, with its reason (base/status.h).
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 

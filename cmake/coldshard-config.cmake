@@ -3,6 +3,7 @@ include(CMakeFindDependencyMacro)
 
 find_dependency(absl CONFIG)
 find_dependency(fmt CONFIG)
+find_dependency(OpenSSL)
 # Current Protobuf ships a package file; Debian 12's needs CMake's own module.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

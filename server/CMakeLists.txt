@@ -3,6 +3,7 @@ coldshard_target(coldshard_log WIRING)
 target_link_libraries(coldshard_log PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json)
 
 add_subdirectory(config)
+add_subdirectory(auth)
 add_subdirectory(init)
 add_subdirectory(coordinator)
 add_subdirectory(upkeep)
@@ -14,11 +15,12 @@ coldshard_target(coldshard_metrics WIRING)
 target_compile_definitions(coldshard_metrics PRIVATE COLDSHARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coldshard_metrics PUBLIC coldshard_coordinator prometheus-cpp::core)
 
-add_library(coldshard_server data_dir.cc listener.cc metrics.cc service.cc)
+add_library(coldshard_server
+  apis.cc data_dir.cc exposure.cc listener.cc monitor.cc readiness.cc service.cc)
 coldshard_target(coldshard_server WIRING)
 set_target_properties(coldshard_server PROPERTIES UNITY_BUILD ON)
 target_link_libraries(coldshard_server
   PUBLIC coldshard_rpc coldshard_search
-  PRIVATE coldshard_metrics gRPC::grpc++_reflection prometheus-cpp::pull)
+  PRIVATE coldshard_metrics gRPC::grpc++_reflection civetweb::civetweb)
 
 add_subdirectory(verbs)

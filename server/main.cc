@@ -1,3 +1,4 @@
+#include <grpc/grpc.h>
 #include <malloc.h>
 
 #include <memory>
@@ -18,7 +19,7 @@ namespace {
 
 absl::Status Run(const std::vector<std::string>& words, const std::stop_token& stop) {
   std::vector<cli::Verb> verbs = cli::ServiceVerbs();
-  verbs.insert(verbs.begin(), {DemoVerb(), InitVerb(), ServeVerb()});
+  verbs.insert(verbs.begin(), {DemoVerb(), InitVerb(), ServeVerb(), HealthVerb()});
   std::unique_ptr<Service> service;
   const auto connect =
       [&](const cli::GlobalFlags& flags) -> absl::StatusOr<std::shared_ptr<grpc::Channel>> {
@@ -37,6 +38,9 @@ int main(int argc, char** argv) {
   // memory that one frees is of no use to the next, and the process grows to several caches' size.
   mallopt(M_ARENA_MAX, 2);
   const std::stop_token stop = coldshard::cli::WatchForInterrupts();
+  // Never undone. Shutting gRPC down waits up to ten seconds for a poller, if a peer was slow to
+  // read.
+  grpc_init();
   const absl::Status outcome = coldshard::Run({argv + 1, argv + argc}, stop);
   return coldshard::cli::Conclude(outcome, stop.stop_requested());
 }

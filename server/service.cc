@@ -11,17 +11,19 @@
 
 #include "absl/time/clock.h"
 #include "base/text.h"
+#include "server/apis.h"
+#include "server/auth/certificates.h"
 #include "server/data_dir.h"
+#include "server/exposure.h"
 #include "server/listener.h"
 #include "server/log.h"
-#include "server/metrics.h"
+#include "server/monitor.h"
 #include "server/node_metrics.h"
 #include "server/project_metrics.h"
+#include "server/readiness.h"
 #include "server/rpc/projects.h"
-#include "server/rpc/services.h"
 #include "server/rpc/storage_node.h"
 #include "server/search/search_metrics.h"
-#include "server/search/services.h"
 #include "storage/journal/projects.h"
 
 namespace coldshard {
@@ -33,32 +35,18 @@ constexpr int kMaxStorageRequestBytes = 2 * kMaxRequestBytes;
 
 std::string ProcessName() { return fmt::format("{}:{}", HostName(), getpid()); }
 
-absl::Status CheckExposure(const std::string& address, const ServeOptions& options) {
-  if (address.starts_with("unix:") || options.insecure) {
-    return absl::OkStatus();
+// Where storage nodes reach the stores that are in the coordinator's process.
+std::string CoordinatorAddress(const Config& config, const DataDir& data_dir) {
+  if (!config.service.advertise.empty()) {
+    return config.service.advertise;
   }
-  return Error(Reason::kBadConfig,
-               fmt::format("anyone who can reach {} could read and delete every session",
-                           Printable(address)),
-               "listen on a unix: socket, or pass --insecure if the network is trusted");
+  return config.service.listen.empty() ? "unix:" + data_dir.socket_path().native()
+                                       : config.service.listen;
 }
 
-absl::Status CheckRole(const Config& config, const ServeOptions& options) {
-  const bool known =
-      std::ranges::find(config.nodes, options.node, &NodeConfig::name) != config.nodes.end();
-  if (options.role == Role::kStorage ? !known : !options.node.empty()) {
-    return Error(Reason::kBadConfig, "--role storage goes with --node NAME",
-                 "name one of the config's [[nodes]]");
-  }
-  const bool has_own_stores =
-      std::ranges::find(config.shards, "", &ShardConfig::node) != config.shards.end() ||
-      std::ranges::find(config.projects, "", &ProjectConfig::node) != config.projects.end();
-  if (options.role == Role::kCoordinator && has_own_stores) {
-    return Error(Reason::kBadConfig,
-                 "with --role coordinator, every project and shard needs a `node`",
-                 "give each one, or leave --role out");
-  }
-  return absl::OkStatus();
+// Null if the config has none.
+absl::StatusOr<std::unique_ptr<Certificates>> CertificatesOf(const Config& config) {
+  return config.tls.enabled() ? Certificates::Watch(config.tls) : std::unique_ptr<Certificates>();
 }
 
 // The services of another process.
@@ -84,12 +72,13 @@ class Elsewhere final : public Service {
 // answering while the public one winds its calls down.
 class Here final : public Service {
  public:
-  Here(const Config& config, std::unique_ptr<DataDir> data_dir, const std::string& node)
+  Here(const Config& config, std::unique_ptr<DataDir> data_dir, const std::string& node,
+       std::unique_ptr<Certificates> certificates)
       : data_dir_(std::move(data_dir)),
         node_name_(node),
-        topology_(config, config.service.listen.empty()
-                              ? "unix:" + data_dir_->socket_path().native()
-                              : config.service.listen),
+        certificates_(std::move(certificates)),
+        topology_(config, CoordinatorAddress(config, *data_dir_),
+                  certificates_ == nullptr ? nullptr : certificates_->ForChannels()),
         node_(std::make_unique<StorageNode>(
             topology_, node, std::bind_front(&NodeMetrics::CountLockHold, node_metrics_))) {}
 
@@ -97,14 +86,16 @@ class Here final : public Service {
   Here& operator=(const Here&) = delete;
 
   ~Here() override {
-    if (projects_ != nullptr) {
+    if (serving_) {
+      Drain();
+    } else if (public_ != nullptr) {
       projects_->StopSweeping();
+      // Another command may have joined us, and is owed its answer however long that takes.
+      public_->Stop(absl::Hours(24));
     }
-    if (public_ != nullptr) {
-      public_->Stop(patience_);
-    }
-    metrics_.reset();
+    monitor_.reset();
     public_.reset();
+    gate_.reset();
     projects_.reset();
     private_.reset();
     node_.reset();
@@ -116,14 +107,9 @@ class Here final : public Service {
     }
   }
 
-  absl::Status StartStorage() {
-    std::vector<std::unique_ptr<grpc::Service>> services;
-    services.push_back(MakeStorageService(*node_));
-    services.push_back(MakeSearchStorageService(*node_));
-    services.push_back(MakeStoreUpkeepService(*node_));
-    ASSIGN_OR_RETURN(private_, Listener::Start({}, std::move(services), kMaxStorageRequestBytes));
+  void StartStorage() {
+    private_ = Listener::StartPrivate(StorageApis(*node_), kMaxStorageRequestBytes);
     topology_.SetLocalNode(node_name_, private_->channel());
-    return absl::OkStatus();
   }
 
   absl::Status StartCoordinator() {
@@ -150,54 +136,92 @@ class Here final : public Service {
     return absl::OkStatus();
   }
 
-  absl::Status StartMetrics() {
+  absl::Status StartMonitor() {
     const std::string& address = topology_.config().service.metrics_listen;
     if (address.empty()) {
       return absl::OkStatus();
     }
-    auto metrics = Metrics::Serve(address);
+    auto monitor = Monitor::Start(address, [this] { return readiness_.Get(); });
     // Two services on one machine both start, as long as nobody has asked for that very port.
-    if (!metrics.ok() && address == ServiceOptions().metrics_listen) {
-      Log(LogLevel::kWarning, "no_metrics", {{"error", MessageOf(metrics.status())}});
+    if (!monitor.ok() && address == ServiceOptions().metrics_listen) {
+      Log(LogLevel::kWarning, "no_metrics", {{"error", MessageOf(monitor.status())}});
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(metrics_, std::move(metrics));
-    metrics_->Include(node_metrics_);
-    metrics_->Include(project_metrics_);
-    metrics_->Include(search_metrics_);
+    ASSIGN_OR_RETURN(monitor_, std::move(monitor));
     return absl::OkStatus();
   }
 
-  // `patience` is how long calls may go on once this is being destroyed.
-  absl::Status Listen(std::vector<std::string> addresses, absl::Duration patience) {
-    patience_ = patience;
-    std::vector<std::unique_ptr<grpc::Service>> services;
+  absl::Status Listen(std::vector<std::string> addresses, bool insecure) {
+    Gate::Options access{topology_.config().identities, insecure};
+    std::vector<Api> apis;
     if (projects_ != nullptr) {
       addresses.push_back(data_dir_->socket_address());
-      services.push_back(MakeFeedService(*projects_));
-      services.push_back(MakeAdminService(*projects_));
-      services.push_back(MakeUpkeepService(*projects_));
-      services.push_back(MakeSessionService(*projects_));
-      services.push_back(MakeSearchService(*projects_, *search_metrics_));
+      apis = CoordinatorApis(*projects_, *search_metrics_);
+      access.directory = DirectoryOf(*projects_);
     }
     if (!topology_.config().nodes.empty()) {
-      services.push_back(MakeStorageService(*node_));
-      services.push_back(MakeSearchStorageService(*node_));
-      services.push_back(MakeStoreUpkeepService(*node_));
+      std::ranges::move(StorageApis(*node_), std::back_inserter(apis));
     }
-    ASSIGN_OR_RETURN(public_, Listener::Start(addresses, std::move(services),
-                                              projects_ == nullptr ? kMaxStorageRequestBytes
-                                                                   : kMaxRequestBytes));
+    gate_ = Gate::Make(std::move(access), std::move(apis));
+    if (monitor_ != nullptr) {
+      ExposeMetrics();
+    }
+    ASSIGN_OR_RETURN(
+        public_,
+        Listener::Start(addresses, certificates_ == nullptr ? nullptr : certificates_->ForServer(),
+                        *gate_, projects_ == nullptr ? kMaxStorageRequestBytes : kMaxRequestBytes));
     return absl::OkStatus();
   }
 
-  void StartSweeping() { projects_->StartSweeping(); }
+  // Makes this a service that works by itself, and not one command's.
+  void StartServing() {
+    serving_ = true;
+    if (projects_ != nullptr) {
+      projects_->StartSweeping();
+    }
+    // A store that is down does not count: it costs only its own sessions, on any coordinator.
+    readiness_.Watch(
+        [this] {
+          return journal_ == nullptr || journal_->Get(IsUnused).ok()
+                     ? absl::OkStatus()
+                     : absl::UnavailableError("the journal does not answer");
+        },
+        [this](bool ready) { public_->SetServing(ready); });
+  }
 
   std::shared_ptr<grpc::Channel> channel() const override { return public_->channel(); }
 
  private:
+  void ExposeMetrics() {
+    monitor_->Include(node_metrics_);
+    monitor_->Include(gate_->metrics());
+    if (certificates_ != nullptr) {
+      monitor_->Include(certificates_->metrics());
+    }
+    if (projects_ != nullptr) {
+      monitor_->Include(project_metrics_);
+      monitor_->Include(search_metrics_);
+    }
+  }
+
+  void Drain() {
+    const ServiceOptions& options = topology_.config().service;
+    readiness_.Stop();
+    absl::SleepFor(options.shutdown_delay);
+    gate_->Close();
+    if (projects_ != nullptr) {
+      projects_->StopSweeping();
+    }
+    gate_->CloseToPeers();
+    const bool idle = gate_->WaitUntilIdle(options.shutdown_timeout);
+    // Time for the last replies to leave. A watcher of our health would wait for ever.
+    public_->Stop(idle ? absl::Seconds(1) : absl::ZeroDuration());
+    Log(idle ? LogLevel::kInfo : LogLevel::kWarning, idle ? "drained" : "calls_cancelled");
+  }
+
   const std::unique_ptr<DataDir> data_dir_;
   const std::string node_name_;
+  const std::unique_ptr<Certificates> certificates_;
   Topology topology_;
   const std::shared_ptr<NodeMetrics> node_metrics_ = std::make_shared<NodeMetrics>();
   std::unique_ptr<StorageNode> node_;
@@ -207,25 +231,19 @@ class Here final : public Service {
   std::unique_ptr<Projects> projects_;
   std::shared_ptr<ProjectMetrics> project_metrics_;
   std::shared_ptr<SearchMetrics> search_metrics_;
-  std::unique_ptr<Metrics> metrics_;
+  Readiness readiness_;
+  std::unique_ptr<Monitor> monitor_;
+  std::unique_ptr<Gate> gate_;
   std::unique_ptr<Listener> public_;
-  absl::Duration patience_;
+  bool serving_ = false;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Serve(const Config& config,
                                                         const ServeOptions& options) {
-  RETURN_IF_ERROR(CheckRole(config, options));
-  const bool storage_only = options.role == Role::kStorage;
-  const std::string address =
-      storage_only ? std::ranges::find(config.nodes, options.node, &NodeConfig::name)->address
-                   : config.service.listen;
-  std::vector<std::string> addresses;
-  if (!address.empty()) {
-    RETURN_IF_ERROR(CheckExposure(address, options));
-    addresses.push_back(address);
-  }
+  ASSIGN_OR_RETURN(const std::string address, AddressToServe(config, options));
+  ASSIGN_OR_RETURN(std::unique_ptr<Certificates> certificates, CertificatesOf(config));
   ASSIGN_OR_RETURN(std::unique_ptr<DataDir> data_dir, DataDir::Open(config.data_dir));
   ASSIGN_OR_RETURN(const bool locked, data_dir->TryLock(options.node));
   if (!locked) {
@@ -235,18 +253,21 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Serve(const Config& config,
         "stop it, or wait until it has finished");
   }
   const std::string socket = "unix:" + data_dir->socket_path().native();
-  std::erase(addresses, socket);
-  auto service = std::make_unique<Here>(config, std::move(data_dir), options.node);
-  RETURN_IF_ERROR(service->StartStorage());
-  if (!storage_only) {
+  std::vector<std::string> addresses;
+  if (!address.empty() && address != socket) {
+    addresses.push_back(address);
+  }
+  auto service =
+      std::make_unique<Here>(config, std::move(data_dir), options.node, std::move(certificates));
+  // First, so that a slow start is seen to be alive.
+  RETURN_IF_ERROR(service->StartMonitor());
+  service->StartStorage();
+  if (options.role != Role::kStorage) {
     RETURN_IF_ERROR(service->StartCoordinator());
     RETURN_IF_ERROR(service->CheckProjects());
-    RETURN_IF_ERROR(service->StartMetrics());
   }
-  RETURN_IF_ERROR(service->Listen(addresses, absl::Seconds(1)));
-  if (!storage_only) {
-    service->StartSweeping();
-  }
+  RETURN_IF_ERROR(service->Listen(addresses, options.insecure));
+  service->StartServing();
   Log(LogLevel::kInfo, "serving",
       {{"address", address.empty() ? socket : address}, {"node", options.node}});
   return service;
@@ -258,11 +279,16 @@ absl::StatusOr<std::unique_ptr<Service>> Service::ForCommand(const Config& confi
     ASSIGN_OR_RETURN(std::unique_ptr<DataDir> data_dir, DataDir::Open(config.data_dir));
     ASSIGN_OR_RETURN(const bool locked, data_dir->TryLock(""));
     if (locked) {
-      auto service = std::make_unique<Here>(config, std::move(data_dir), "");
-      RETURN_IF_ERROR(service->StartStorage());
+      // With no node to call, a certificate that has expired should not stop a command.
+      std::unique_ptr<Certificates> certificates;
+      if (!config.nodes.empty()) {
+        ASSIGN_OR_RETURN(certificates, CertificatesOf(config));
+      }
+      auto service =
+          std::make_unique<Here>(config, std::move(data_dir), "", std::move(certificates));
+      service->StartStorage();
       RETURN_IF_ERROR(service->StartCoordinator());
-      // Another command may have joined us, and is owed its answer however long that takes.
-      RETURN_IF_ERROR(service->Listen({}, absl::Hours(24)));
+      RETURN_IF_ERROR(service->Listen({}, /*insecure=*/false));
       return service;
     }
     if (auto service = std::make_unique<Elsewhere>(std::move(data_dir)); service->Answers()) {

@@ -22,13 +22,15 @@ enum class Role {
 struct ServeOptions {
   Role role = Role::kAll;
   std::string node;       // For Role::kStorage.
-  bool insecure = false;  // Allows listening on TCP, where anyone who can connect is an admin.
+  std::string listen;     // In place of the config's address, unless empty.
+  bool insecure = false;  // Allows TCP without TLS, where anyone who can connect is an admin.
 };
 
-// Destroying it stops new calls, ends running ones at their next durable step and releases leases.
+// Destroying it drains it: it turns unready, refuses new calls, ends running ones and its own work
+// at their next durable step, and releases its leases.
 class Service {
  public:
-  // Listens, sweeps on a cadence and exposes metrics.
+  // Listens, sweeps on a cadence and answers scrapes and probes.
   // ALREADY_EXISTS: another process serves this data directory or node.
   static absl::StatusOr<std::unique_ptr<Service>> Serve(const Config& config,
                                                         const ServeOptions& options);

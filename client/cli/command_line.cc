@@ -105,6 +105,9 @@ absl::StatusOr<Command> ParseCommandLine(const std::vector<std::string>& words,
   const std::vector<Option> globals = {
       {"--config FILE", &command.flags.config, "The config (default: ./coldshard.toml)"},
       {"--server ADDRESS", &command.flags.server, "Talk to the service at unix:PATH or HOST:PORT"},
+      {"--tls-certificate FILE", &command.flags.tls_certificate, "With --server: who you are"},
+      {"--tls-key FILE", &command.flags.tls_key, "That certificate's key"},
+      {"--tls-ca FILE", &command.flags.tls_ca, "Who signed the service's certificate"},
       {"--project NAME", &command.flags.project, "Needed only where there are several"},
       {"--json", &command.flags.json, "Print results as JSON, one object a line"},
   };
@@ -112,7 +115,7 @@ absl::StatusOr<Command> ParseCommandLine(const std::vector<std::string>& words,
                "coldshard");
   app.fallthrough();
   app.footer(
-      "--config, --server, --project and --json go before or after the verb.\n"
+      "--config, --server, --tls-*, --project and --json go before or after the verb.\n"
       "Exit status: 0 done, 1 refused or failed, 2 bad usage or config.");
   app.get_formatter()->label("SUBCOMMAND", "VERB");
   app.set_version_flag("--version", "coldshard " COLDSHARD_VERSION);

@@ -39,6 +39,9 @@ struct GlobalFlags {
   std::string config;
   std::string server;
   std::string project;
+  std::string tls_certificate;
+  std::string tls_key;
+  std::string tls_ca;
   bool json = false;
 };
 

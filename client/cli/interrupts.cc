@@ -1,11 +1,20 @@
 #include "client/cli/interrupts.h"
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
 namespace coldshard::cli {
+
+namespace {
+
+std::atomic<int64_t> patience_seconds = 10;
+
+}  // namespace
+
+void AllowMoreTimeToStop(absl::Duration more) { patience_seconds += absl::ToInt64Seconds(more); }
 
 std::stop_token WatchForInterrupts() {
   std::signal(SIGPIPE, SIG_IGN);
@@ -20,8 +29,8 @@ std::stop_token WatchForInterrupts() {
     int received = 0;
     sigwait(&signals, &received);
     stop.request_stop();
-    constexpr timespec kPatience = {.tv_sec = 10};
-    while (sigtimedwait(&signals, nullptr, &kPatience) < 0 && errno == EINTR) {
+    const timespec patience = {.tv_sec = patience_seconds};
+    while (sigtimedwait(&signals, nullptr, &patience) < 0 && errno == EINTR) {
     }
     std::_Exit(EXIT_FAILURE);
   }).detach();

@@ -13,8 +13,12 @@ absl::Status RunCommand(const std::vector<std::string>& words, const std::vector
   Context context(command.flags, connect, stop);
   absl::Status outcome = command.run(context);
   if (IsUnreachable(outcome)) {
-    return Error(Reason::kUnknown, "cannot reach the service: " + MessageOf(outcome),
-                 "check that `coldshard serve` is running there, then run the command again");
+    return Error(
+        Reason::kUnknown, "cannot reach the service: " + MessageOf(outcome),
+        command.flags.server.empty() || IsUnixAddress(command.flags.server)
+            ? "check that `coldshard serve` is running there, then run the command again"
+            : "check that `coldshard serve` is running there, that its certificate names "
+              "that host, and that --tls-certificate, --tls-key and --tls-ca are of its CA");
   }
   return outcome;
 }

@@ -1,4 +1,4 @@
-add_library(coldshard_config config.cc project_entry.cc section.cc settings.cc)
+add_library(coldshard_config access_entry.cc config.cc project_entry.cc section.cc settings.cc)
 coldshard_target(coldshard_config WIRING)
 # Each file would otherwise parse toml++'s headers again.
 set_target_properties(coldshard_config PROPERTIES UNITY_BUILD ON)

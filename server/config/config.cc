@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/user_file.h"
+#include "server/config/access_entry.h"
 #include "server/config/project_entry.h"
 #include "server/config/section.h"
 #include "server/config/settings.h"
@@ -20,7 +21,7 @@ using config::Section;
 
 absl::Status ReadSettings(const Section& top, Config& config) {
   const std::vector<config::SettingGroup> groups = config::SettingsOf(config);
-  std::vector<std::string_view> sections = {"projects", "shards", "nodes"};
+  std::vector<std::string_view> sections = {"projects", "shards", "nodes", "identities"};
   for (const auto& group : groups) {
     if (!group.section.empty()) {
       sections.push_back(group.section);
@@ -39,7 +40,9 @@ absl::Status ReadSettings(const Section& top, Config& config) {
 
 absl::StatusOr<NodeConfig> ReadNode(const Section& entry, const Config& config) {
   NodeConfig node;
-  RETURN_IF_ERROR(entry.Read({{"address", config::Address{&node.address}}}, {"name"}));
+  RETURN_IF_ERROR(entry.Read(
+      {{"address", config::Address{&node.address}}, {"listen", config::Address{&node.listen}}},
+      {"name"}));
   ASSIGN_OR_RETURN(node.name, entry.Name());
   if (node.address.empty() ||
       std::ranges::find(config.nodes, node.address, &NodeConfig::address) != config.nodes.end()) {
@@ -107,6 +110,11 @@ absl::StatusOr<Config> ParseConfig(std::string_view text, const fs::path& folder
   RETURN_IF_ERROR(ReadSettings(top, config));
   // Before the projects, whose sweeps start from [sweep].
   RETURN_IF_ERROR(config::ApplyEnvironment(config, base));
+  RETURN_IF_ERROR(config::CheckTls(top, config.tls));
+  ASSIGN_OR_RETURN(const std::vector<Section> identities, top.Children("identities"));
+  for (const Section& entry : identities) {
+    ASSIGN_OR_RETURN(config.identities.emplace_back(), config::ReadIdentity(entry));
+  }
   RETURN_IF_ERROR(ReadEntries(top, "nodes", ReadNode, &Config::nodes, config));
   RETURN_IF_ERROR(ReadEntries(top, "shards", ReadShard, &Config::shards, config));
   if (config.shards.empty()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/config/access.h"
 #include "server/coordinator/options.h"
 #include "storage/project_spec.h"
 #include "storage/storage_options.h"
@@ -17,6 +18,7 @@ namespace coldshard {
 struct NodeConfig {
   std::string name;
   std::string address;  // A gRPC address. The path of a `unix:` one is absolute.
+  std::string listen;   // Where the node itself listens. Empty: on `address`.
 };
 
 // [[shards]]. A shard keeps one file for each project.
@@ -34,17 +36,24 @@ struct ProjectConfig {
 
 // [service]
 struct ServiceOptions {
-  std::string listen;  // A gRPC address. Empty: coldshard.sock in the data directory.
-  std::string metrics_listen = "127.0.0.1:9464";  // Empty: no metrics.
+  std::string listen;     // A gRPC address. Empty: coldshard.sock in the data directory.
+  std::string advertise;  // Where storage nodes reach the coordinator. Empty: `listen`.
+  std::string metrics_listen = "127.0.0.1:9464";  // Empty: no metrics, and no probes.
   std::string log_level = "info";
   // Where the roots of projects added through the API must lie. Empty: none can be added.
   std::filesystem::path projects_dir;
+  // After SIGTERM: how long calls are still taken, so that a load balancer can learn that the
+  // service is not ready; and how long those that are running then have to end.
+  absl::Duration shutdown_delay;
+  absl::Duration shutdown_timeout = absl::Seconds(10);
 };
 
 // Every path is absolute.
 struct Config {
   std::filesystem::path data_dir;
   ServiceOptions service;
+  TlsOptions tls;
+  std::vector<IdentityConfig> identities;
   SweepOptions sweep;
   MoveOptions moves;
   StorageOptions storage;

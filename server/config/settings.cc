@@ -29,9 +29,20 @@ constexpr absl::Duration kCentury = absl::Hours(100 * 365 * 24);
 std::vector<Setting> ServiceSettings(ServiceOptions& service) {
   return {
       {"listen", Address{&service.listen}},
+      {"advertise", Address{&service.advertise}},
       {"metrics_listen", Address{&service.metrics_listen}},
       {"log_level", Choice{&service.log_level, {"debug", "info", "warning", "error", "off"}}},
       {"projects_dir", Path{&service.projects_dir}},
+      {"shutdown_delay", Duration{&service.shutdown_delay, kNoTime, kHour}},
+      {"shutdown_timeout", Duration{&service.shutdown_timeout, kNoTime, kHour}},
+  };
+}
+
+std::vector<Setting> TlsSettings(TlsOptions& tls) {
+  return {
+      {"certificate", Path{&tls.certificate}},
+      {"key", Path{&tls.key}},
+      {"ca", Path{&tls.ca}},
   };
 }
 
@@ -270,6 +281,7 @@ std::vector<SettingGroup> SettingsOf(Config& config) {
   return {
       {"", {{"data_dir", Path{&config.data_dir}}}},
       {"service", ServiceSettings(config.service)},
+      {"tls", TlsSettings(config.tls)},
       {"sweep", SettingsOf(config.sweep)},
       {"moves", MoveSettings(config.moves)},
       {"storage", StorageSettings(config.storage)},

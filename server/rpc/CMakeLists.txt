@@ -19,7 +19,8 @@ add_library(coldshard_rpc
   upkeep_service.cc)
 coldshard_target(coldshard_rpc WIRING)
 target_link_libraries(coldshard_rpc
-  PUBLIC coldshard_coordinator coldshard_upkeep coldshard_config coldshard_client coldshard_storage_proto)
+  PUBLIC coldshard_auth coldshard_coordinator coldshard_upkeep coldshard_config coldshard_client
+         coldshard_storage_proto)
 # Every file here includes gRPC's headers, which take longer to parse than the file does.
 set_target_properties(coldshard_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 # This one handles every value of the change feed.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "coldshard/v1/admin.grpc.pb.h"
+#include "server/auth/current_call.h"
 #include "server/coordinator/forecast.h"
 #include "server/coordinator/moves.h"
 #include "server/coordinator/sweeper.h"
@@ -225,7 +226,9 @@ class AdminService final : public v1::AdminService::Service {
                             const v1::ListProjectsRequest* /*request*/,
                             v1::ListProjectsResponse* response) override {
     for (const std::shared_ptr<Project>& project : projects_.All()) {
-      response->add_names(project->name());
+      if (CurrentCall().caller.May(AccessRole::kReader, project->name())) {
+        response->add_names(project->name());
+      }
     }
     return grpc::Status::OK;
   }

@@ -6,12 +6,15 @@
 
 #include "absl/functional/function_ref.h"
 #include "coldshard/v1/admin.pb.h"
+#include "server/auth/current_call.h"
 #include "server/coordinator/job.h"
 
 namespace coldshard {
 
 inline Job::Listener ListenTo(grpc::ServerContext* context) {
-  return {.cancelled = [context] { return context->IsCancelled(); }};
+  return {.cancelled = [context, stopping = CurrentCall().stopping] {
+    return context->IsCancelled() || stopping.stop_requested();
+  }};
 }
 
 absl::Status StreamUpdates(grpc::ServerContext* context, absl::FunctionRef<absl::Status(Job&)> body,

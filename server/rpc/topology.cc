@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
 
 #include <algorithm>
 #include <utility>
@@ -24,10 +23,14 @@ grpc::ChannelArguments ChannelSettings() {
   settings.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   settings.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   settings.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 100);
+  // A container that restarts has a new IP address behind the same name.
+  settings.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   return settings;
 }
 
-Topology::Topology(const Config& config, std::string coordinator_address) : config_(config) {
+Topology::Topology(const Config& config, std::string coordinator_address,
+                   std::shared_ptr<grpc::ChannelCredentials> tls)
+    : config_(config), tls_(std::move(tls)) {
   addresses_[""] = std::move(coordinator_address);
   for (const NodeConfig& node : config.nodes) {
     addresses_[node.name] = node.address;
@@ -115,8 +118,10 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
   const absl::MutexLock lock(&mutex_);
   std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
   if (stub == nullptr) {
+    const std::string& address = addresses_.at(node);
+    const bool plain = tls_ == nullptr || IsUnixAddress(address);
     channels_[node] = grpc::CreateCustomChannel(
-        addresses_.at(node), grpc::InsecureChannelCredentials(), ChannelSettings());
+        address, plain ? grpc::InsecureChannelCredentials() : tls_, ChannelSettings());
     stub = v1::StorageService::NewStub(channels_[node]);
   }
   return StoreEndpoint{

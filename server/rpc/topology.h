@@ -2,6 +2,7 @@
 // own config.
 #pragma once
 
+#include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
 
 #include <map>
@@ -25,7 +26,9 @@ struct ProjectDefinition {
 class Topology {
  public:
   // `coordinator_address` is where other nodes reach the stores that are on no named node.
-  Topology(const Config& config, std::string coordinator_address);
+  // Calls over TCP use `tls`, unless it is null.
+  Topology(const Config& config, std::string coordinator_address,
+           std::shared_ptr<grpc::ChannelCredentials> tls);
 
   const Config& config() const { return config_; }
 
@@ -56,6 +59,7 @@ class Topology {
   std::shared_ptr<AddedShards> AddedTo(const std::string& project);
 
   const Config config_;
+  const std::shared_ptr<grpc::ChannelCredentials> tls_;
   std::map<std::string, std::string> addresses_;
   absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);

@@ -1,5 +1,7 @@
 #include "client/call.h"
 #include "client/cli/context.h"
+#include "client/cli/interrupts.h"
+#include "server/config/settings.h"
 #include "server/log.h"
 #include "server/service.h"
 #include "server/verbs/find_config.h"
@@ -10,6 +12,7 @@ namespace {
 
 struct ServeArguments {
   std::string role = "all";
+  std::string listen;
   ServeOptions options;
 };
 
@@ -20,13 +23,18 @@ absl::Status Serve(cli::Context& context, const ServeArguments& arguments) {
   }
   if (!context.flags().server.empty()) {
     return Error(Reason::kBadRequest, "--server names a service to call, not where to listen",
-                 "set `listen` under [service], or COLDSHARD_SERVICE_LISTEN");
+                 "pass --listen, or set `listen` under [service]");
+  }
+  if (const config::Setting listen{"listen", config::Address{&options.listen}};
+      !config::Assign(listen, arguments.listen, std::filesystem::current_path())) {
+    return Error(Reason::kBadRequest, "--listen takes " + config::Expected(listen));
   }
   ASSIGN_OR_RETURN(
       const Config config,
       FindConfig(context.flags().config,
                  options.role == Role::kAll ? BuiltInChat::kCreate : BuiltInChat::kIfPresent));
   SetLogLevel(config.service.log_level);
+  cli::AllowMoreTimeToStop(config.service.shutdown_delay + config.service.shutdown_timeout);
   ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, Service::Serve(config, options));
   WaitForStop(context.stop());
   return absl::OkStatus();
@@ -43,8 +51,9 @@ cli::Verb ServeVerb() {
             .help = "all (the default), coordinator or storage",
             .choices = {"all", "coordinator", "storage"}},
            {"--node NAME", &arguments->options.node, "With --role storage: which of [[nodes]]"},
+           {"--listen ADDRESS", &arguments->listen, "Listen here, whatever the config says"},
            {"--insecure", &arguments->options.insecure,
-            "Allow TCP, where anyone who can connect is an admin"}},
+            "Allow TCP without TLS, where anyone who can connect is an admin"}},
           [arguments](cli::Context& context) { return Serve(context, *arguments); }};
 }
 

@@ -6,6 +6,7 @@
 namespace coldshard {
 
 cli::Verb DemoVerb();
+cli::Verb HealthVerb();
 cli::Verb InitVerb();
 cli::Verb ServeVerb();
 

@@ -1,19 +1,13 @@
 """`serve`: who can reach it, and what it tells its operator."""
-import http.client
 import json
 import re
 import stat
 
 from support import chat
 from support.api import Api, fails, key, mutation, serve
+from support.probes import scrape
 from support.process import free_loopback_address
 from support.wait import HANG_SECONDS, wait_for
-
-
-def scrape(address):
-    connection = http.client.HTTPConnection(address, timeout=HANG_SECONDS)
-    connection.request("GET", "/metrics")
-    return connection.getresponse().read().decode()
 
 
 def test_only_the_owner_can_reach_the_socket_and_the_data(site):

@@ -60,8 +60,8 @@ def fails(code, reason=None):
 class Api:
     """Calls a method by name with its request's fields: `api.Locate(key=key("a"))`."""
 
-    def __init__(self, site, socket=None):
-        self.channel = site.enter_context(grpc.insecure_channel(
+    def __init__(self, site, socket=None, channel=None):
+        self.channel = site.enter_context(channel or grpc.insecure_channel(
             f"unix:{socket or site.socket}",
             options=[("grpc.max_receive_message_length", -1),
                      ("grpc.use_local_subchannel_pool", 1)]))

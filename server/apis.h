@@ -1,0 +1,20 @@
+// Which gRPC services each role serves. Each refers to the arguments, which must outlive it.
+#pragma once
+
+#include <vector>
+
+#include "server/auth/gate.h"
+
+namespace coldshard {
+
+class Projects;
+class SearchMetrics;
+class StorageNode;
+
+// Every RPC of these needs a row in auth/policy.cc.
+std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics);
+std::vector<Api> StorageApis(StorageNode& node);
+
+Directory DirectoryOf(Projects& projects);
+
+}  // namespace coldshard
