@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <stop_token>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -18,6 +19,13 @@ class Call {
   explicit Call(const std::stop_token& stop, absl::Time deadline = absl::InfiniteFuture())
       : cancel_on_stop_(stop, [this] { context_.TryCancel(); }) {
     context_.set_deadline(absl::ToChronoTime(deadline));
+  }
+
+  // For the audit log. Before the call starts.
+  void SayWhy(const std::string& reason) {
+    if (!reason.empty()) {
+      context_.AddMetadata(kWhyBinaryMetadata, reason);
+    }
   }
 
   grpc::ClientContext* context() { return &context_; }

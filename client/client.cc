@@ -251,6 +251,7 @@ absl::Status Client::Export(
   Retries retries(options, options.stream_timeout);
   while (true) {
     Call call(options.stop, retries.deadline());
+    call.SayWhy(options.reason);
     const auto reader = connection_->stub->Export(call.context(), request);
     bool started = false;
     for (v1::ExportResponse piece; reader->Read(&piece); started = true) {

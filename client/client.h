@@ -62,6 +62,8 @@ struct ClientOptions {
   absl::Duration max_backoff = absl::Seconds(2);
   // A stop request ends running and later calls with CANCELLED.
   std::stop_token stop;
+  // Why, for the calls that the audit log records, such as an export of everything.
+  std::string reason;
 };
 
 struct ReadOptions {

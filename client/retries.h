@@ -36,6 +36,7 @@ absl::StatusOr<Response> CallWithRetries(const ClientOptions& options, Stub& stu
   Retries retries(options, options.timeout);
   while (true) {
     Call call(options.stop, retries.deadline());
+    call.SayWhy(options.reason);
     Response response;
     absl::Status outcome = call.Outcome((stub.*method)(call.context(), request, &response));
     if (outcome.ok()) {

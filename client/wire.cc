@@ -7,6 +7,13 @@
 
 namespace coldshard {
 
+absl::Status CheckWhy(std::string_view reason) {
+  if (reason.size() > 1000) {
+    return Error(Reason::kLimitExceeded, "a reason takes at most 1000 bytes");
+  }
+  return IsValidUtf8(reason) ? absl::OkStatus() : Error(Reason::kBadRequest, "a reason is UTF-8");
+}
+
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) {
   if (status.ok()) {
     return absl::OkStatus();

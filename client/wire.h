@@ -17,6 +17,13 @@ namespace coldshard {
 // The trailing metadata that holds a failed call's machine-readable reason.
 inline constexpr const char* kReasonTrailer = "coldshard-reason";
 
+// The metadata in which a caller says why it takes an admin's action: ASCII, or any UTF-8.
+inline constexpr const char* kWhyMetadata = "coldshard-why";
+inline constexpr const char* kWhyBinaryMetadata = "coldshard-why-bin";
+
+// LIMIT_EXCEEDED above 1000 bytes; BAD_REQUEST unless it is UTF-8.
+absl::Status CheckWhy(std::string_view reason);
+
 // The largest message of any API: a chunk or a page that holds one row of the largest size.
 inline constexpr int kMaxMessageBytes = 320 << 20;
 

@@ -8,6 +8,7 @@ add_subdirectory(init)
 add_subdirectory(coordinator)
 add_subdirectory(upkeep)
 add_subdirectory(rpc)
+add_subdirectory(ops)
 add_subdirectory(search)
 
 add_library(coldshard_metrics node_metrics.cc project_metrics.cc)
@@ -20,7 +21,7 @@ add_library(coldshard_server
 coldshard_target(coldshard_server WIRING)
 set_target_properties(coldshard_server PROPERTIES UNITY_BUILD ON)
 target_link_libraries(coldshard_server
-  PUBLIC coldshard_rpc coldshard_search
+  PUBLIC coldshard_ops coldshard_rpc coldshard_search
   PRIVATE coldshard_metrics gRPC::grpc++_reflection civetweb::civetweb)
 
 add_subdirectory(verbs)

@@ -3,16 +3,19 @@
 #include <grpcpp/impl/service_type.h>
 
 #include "base/status.h"
+#include "server/ops/operations_service.h"
 #include "server/rpc/projects.h"
 #include "server/rpc/services.h"
 #include "server/search/services.h"
 
 namespace coldshard {
 
-std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics) {
+std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics,
+                                 Throttles& throttles) {
   std::vector<Api> apis;
   apis.push_back({"AdminService", MakeAdminService(projects)});
   apis.push_back({"FeedService", MakeFeedService(projects)});
+  apis.push_back({"OperationsService", MakeOperationsService(projects, throttles)});
   apis.push_back({"SearchService", MakeSearchService(projects, search_metrics)});
   apis.push_back({"SessionService", MakeSessionService(projects)});
   apis.push_back({"UpkeepService", MakeUpkeepService(projects)});

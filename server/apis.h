@@ -10,9 +10,11 @@ namespace coldshard {
 class Projects;
 class SearchMetrics;
 class StorageNode;
+class Throttles;
 
 // Every RPC of these needs a row in auth/policy.cc.
-std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics);
+std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics,
+                                 Throttles& throttles);
 std::vector<Api> StorageApis(StorageNode& node);
 
 Directory DirectoryOf(Projects& projects);

@@ -19,6 +19,8 @@
 #include "server/log.h"
 #include "server/monitor.h"
 #include "server/node_metrics.h"
+#include "server/ops/audit_log.h"
+#include "server/ops/throttles.h"
 #include "server/project_metrics.h"
 #include "server/readiness.h"
 #include "server/rpc/projects.h"
@@ -96,6 +98,7 @@ class Here final : public Service {
     monitor_.reset();
     public_.reset();
     gate_.reset();
+    throttles_.reset();
     projects_.reset();
     private_.reset();
     node_.reset();
@@ -118,6 +121,7 @@ class Here final : public Service {
     // We hold the data directory's lock, so whoever had a lease in this journal has died.
     RETURN_IF_ERROR(context_->migrations.ReleaseEveryLease());
     ASSIGN_OR_RETURN(projects_, Projects::Load(*context_, topology_));
+    ASSIGN_OR_RETURN(throttles_, Throttles::Follow(*projects_));
     project_metrics_ = std::make_shared<ProjectMetrics>([this] { return projects_->All(); });
     context_->on_attempt = std::bind_front(&ProjectMetrics::CountAttempt, project_metrics_);
     search_metrics_ = std::make_shared<SearchMetrics>(*projects_);
@@ -156,7 +160,8 @@ class Here final : public Service {
     std::vector<Api> apis;
     if (projects_ != nullptr) {
       addresses.push_back(data_dir_->socket_address());
-      apis = CoordinatorApis(*projects_, *search_metrics_);
+      apis = CoordinatorApis(*projects_, *search_metrics_, *throttles_);
+      access.record = AuditLogIn(*journal_, topology_.config().service.audit_retention);
       access.directory = DirectoryOf(*projects_);
     }
     if (!topology_.config().nodes.empty()) {
@@ -229,6 +234,7 @@ class Here final : public Service {
   std::unique_ptr<JournalDb> journal_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Projects> projects_;
+  std::unique_ptr<Throttles> throttles_;
   std::shared_ptr<ProjectMetrics> project_metrics_;
   std::shared_ptr<SearchMetrics> search_metrics_;
   Readiness readiness_;

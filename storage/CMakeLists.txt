@@ -20,6 +20,7 @@ add_library(coldshard_storage
   feed/state.cc
   feed/tables.cc
   feed/writer.cc
+  journal/actions.cc
   journal/backlog.cc
   journal/consumers.cc
   journal/copy.cc
@@ -30,6 +31,7 @@ add_library(coldshard_storage
   journal/shards.cc
   journal/sqlite_journal.cc
   journal/state_machine.cc
+  journal/throttles.cc
   journal/txn.cc
   journal/upkeep.cc
   journal/vitals.cc

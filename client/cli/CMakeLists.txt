@@ -12,6 +12,7 @@ add_library(coldshard_cli
   verbs.cc
   verbs/abandon.cc
   verbs/archive.cc
+  verbs/audit.cc
   verbs/check.cc
   verbs/compact.cc
   verbs/consumers.cc
@@ -35,6 +36,7 @@ add_library(coldshard_cli
   verbs/shard.cc
   verbs/status.cc
   verbs/sweep.cc
+  verbs/throttle.cc
   verbs/unfreeze.cc
   verbs/verify.cc
   verbs/write.cc)

@@ -109,13 +109,15 @@ absl::StatusOr<Command> ParseCommandLine(const std::vector<std::string>& words,
       {"--tls-key FILE", &command.flags.tls_key, "That certificate's key"},
       {"--tls-ca FILE", &command.flags.tls_ca, "Who signed the service's certificate"},
       {"--project NAME", &command.flags.project, "Needed only where there are several"},
+      {"--reason TEXT", &command.flags.reason,
+       "Why: the audit log keeps it with an admin's action"},
       {"--json", &command.flags.json, "Print results as JSON, one object a line"},
   };
   CLI::App app("Moves finished sessions out of a SQLite database, and keeps them readable.",
                "coldshard");
   app.fallthrough();
   app.footer(
-      "--config, --server, --tls-*, --project and --json go before or after the verb.\n"
+      "--config, --server, --tls-*, --project, --reason and --json go before or after the verb.\n"
       "Exit status: 0 done, 1 refused or failed, 2 bad usage or config.");
   app.get_formatter()->label("SUBCOMMAND", "VERB");
   app.set_version_flag("--version", "coldshard " COLDSHARD_VERSION);

@@ -39,6 +39,7 @@ struct GlobalFlags {
   std::string config;
   std::string server;
   std::string project;
+  std::string reason;
   std::string tls_certificate;
   std::string tls_key;
   std::string tls_ca;

@@ -38,7 +38,8 @@ ClientOptions Context::OptionsForClients() const {
   return {.project = flags_.project,
           .timeout = absl::InfiniteDuration(),
           .max_attempts = 6,
-          .stop = stop_};
+          .stop = stop_,
+          .reason = flags_.reason};
 }
 
 absl::StatusOr<Client> Context::Sessions() {

@@ -61,6 +61,7 @@ class Context {
                                      const Request& request) {
     ASSIGN_OR_RETURN(const auto stub, NewStub<Stub>());
     Call call(stop_);
+    call.SayWhy(flags_.reason);
     Response response;
     RETURN_IF_ERROR(call.Outcome((*stub.*method)(call.context(), request, &response)));
     return response;

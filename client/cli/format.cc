@@ -48,6 +48,10 @@ std::string FormatTimeSpan(absl::Duration duration) {
   return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
 }
 
+std::string FormatMoment(int64_t unix_ms) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(unix_ms), absl::UTCTimeZone());
+}
+
 std::string FormatSpace(const v1::Space& space) {
   return fmt::format("{} live, {} free, {} on disk", FormatBytes(space.live_bytes()),
                      FormatBytes(space.free_bytes()), FormatBytes(space.file_bytes()));

@@ -17,6 +17,7 @@ std::string FormatCount(int64_t count);                         // "1,234"
 std::string FormatCount(int64_t count, std::string_view noun);  // "1 row", "1,234 rows"
 std::string FormatBytes(int64_t bytes);                         // "1.5 MiB"
 std::string FormatTimeSpan(absl::Duration duration);            // "80 ms", "4.2 s", "3 min 5 s"
+std::string FormatMoment(int64_t unix_ms);                      // "2026-01-31T09:30:00Z"
 std::string FormatSpace(const v1::Space& space);
 
 // Neither escapes text. A key is a word a column, as the verbs take it.

@@ -37,6 +37,7 @@ absl::StatusOr<Response> StreamLongCall(Context& context,
                                         const Request& request) {
   ASSIGN_OR_RETURN(const auto stub, context.NewStub<Stub>());
   Call call(context.stop());
+  call.SayWhy(context.flags().reason);
   const auto reader = (*stub.*method)(call.context(), request);
   ProgressBar bar;
   SessionReports reports(context.console());

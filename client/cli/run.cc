@@ -10,6 +10,7 @@ absl::Status RunCommand(const std::vector<std::string>& words, const std::vector
   if (!command.run) {
     return absl::OkStatus();
   }
+  RETURN_IF_ERROR(CheckWhy(command.flags.reason));
   Context context(command.flags, connect, stop);
   absl::Status outcome = command.run(context);
   if (IsUnreachable(outcome)) {

@@ -6,12 +6,12 @@
 namespace coldshard::cli {
 
 std::vector<Verb> ServiceVerbs() {
-  return {CheckVerb(),     SweepVerb(),    StatusVerb(),     CompactVerb(),      VerifyVerb(),
-          ScrubVerb(),     GcVerb(),       ShardVerb(),      RebuildIndexVerb(), ArchiveVerb(),
-          RestoreVerb(),   RehomeVerb(),   MigrationsVerb(), AbandonVerb(),      FreezeVerb(),
-          UnfreezeVerb(),  SessionsVerb(), LocateVerb(),     ReadVerb(),         SearchVerb(),
-          WriteVerb(),     DeleteVerb(),   EraseVerb(),      ExportVerb(),       FeedVerb(),
-          ConsumersVerb(), ProjectVerb(),  DetachVerb()};
+  return {CheckVerb(),    SweepVerb(),    StatusVerb(),     CompactVerb(),      VerifyVerb(),
+          ScrubVerb(),    GcVerb(),       ShardVerb(),      RebuildIndexVerb(), ArchiveVerb(),
+          RestoreVerb(),  RehomeVerb(),   MigrationsVerb(), AbandonVerb(),      FreezeVerb(),
+          UnfreezeVerb(), ThrottleVerb(), AuditVerb(),      SessionsVerb(),     LocateVerb(),
+          ReadVerb(),     SearchVerb(),   WriteVerb(),      DeleteVerb(),       EraseVerb(),
+          ExportVerb(),   FeedVerb(),     ConsumersVerb(),  ProjectVerb(),      DetachVerb()};
 }
 
 Option KeyOption(std::vector<std::string>& words) {

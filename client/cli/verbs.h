@@ -19,6 +19,7 @@ std::vector<Verb> ServiceVerbs();
 
 Verb AbandonVerb();
 Verb ArchiveVerb();
+Verb AuditVerb();
 Verb CheckVerb();
 Verb CompactVerb();
 Verb ConsumersVerb();
@@ -42,6 +43,7 @@ Verb SessionsVerb();
 Verb ShardVerb();
 Verb StatusVerb();
 Verb SweepVerb();
+Verb ThrottleVerb();
 Verb UnfreezeVerb();
 Verb VerifyVerb();
 Verb WriteVerb();

@@ -25,8 +25,11 @@ bool IsSet(const Message& message, std::string_view name) {
   return field != nullptr && message.GetReflection()->HasField(message, field);
 }
 
-std::string ProjectIn(const Message& part) {
-  return part.GetReflection()->GetString(part, FieldOf(part, "project"));
+std::string ProjectIn(const Message& part) { return TextIn(part, "project"); }
+
+absl::Status AccessDenied(std::string_view message, std::string_view remedy) {
+  return ErrorFromWire(static_cast<int>(absl::StatusCode::kPermissionDenied), "ACCESS_DENIED",
+                       MessageOf(Error(Reason::kUnknown, message, remedy)));
 }
 
 // The parts of a request that have a `project`, outermost first.
@@ -65,6 +68,12 @@ absl::Status Lacks(const Caller& caller, AccessRole role, std::string_view what)
                       "use another certificate, or grant this one that under [[identities]]");
 }
 
+absl::Status CheckProject(const Caller& caller, AccessRole role, const std::string& project) {
+  return caller.May(role, project)
+             ? absl::OkStatus()
+             : Lacks(caller, role, "project " + Printable(project.substr(0, kMaxNameLength)));
+}
+
 absl::Status AuthorizeProjects(const Caller& caller, AccessRole role, const Directory& directory,
                                Message& request) {
   const std::vector<Message*> parts = PartsWithProject(request);
@@ -81,12 +90,10 @@ absl::Status AuthorizeProjects(const Caller& caller, AccessRole role, const Dire
   }
   const std::string subject = ProjectIn(*parts.front());
   for (Message* part : parts) {
-    const std::string named = ProjectIn(*part);
-    if (named.empty()) {
+    if (ProjectIn(*part).empty()) {
       part->GetReflection()->SetString(part, FieldOf(*part, "project"), subject);
-    } else if (!caller.May(role, named)) {
-      return Lacks(caller, role, "project " + Printable(named.substr(0, kMaxNameLength)));
     }
+    RETURN_IF_ERROR(CheckProject(caller, role, ProjectIn(*part)));
     // A store's definition names a file, which could be another project's.
     if (IsSet(*part, "definition")) {
       return Lacks(caller, role, "every project, as one that was added through the API needs");
@@ -98,13 +105,6 @@ absl::Status AuthorizeProjects(const Caller& caller, AccessRole role, const Dire
              : absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status AccessDenied(std::string_view message, std::string_view remedy) {
-  return ErrorFromWire(static_cast<int>(absl::StatusCode::kPermissionDenied), "ACCESS_DENIED",
-                       MessageOf(Error(Reason::kUnknown, message, remedy)));
-}
-
 Rule RuleFor(Rule rule, const Message& request) {
   if (!rule.admin_flag.empty() && IsSet(request, rule.admin_flag)) {
     rule.role = AccessRole::kAdmin;
@@ -114,8 +114,8 @@ Rule RuleFor(Rule rule, const Message& request) {
   return rule;
 }
 
-absl::Status Authorize(const Caller& caller, const Rule& rule, const Directory& directory,
-                       Message& request) {
+absl::Status AuthorizeScope(const Caller& caller, const Rule& rule, const Directory& directory,
+                            Message& request) {
   if (caller.May(rule.role, kEveryProject)) {
     return absl::OkStatus();
   }
@@ -132,11 +132,29 @@ absl::Status Authorize(const Caller& caller, const Rule& rule, const Directory& 
                  : Lacks(caller, rule.role, "a project that has this migration");
     }
     case Scope::kAnyProject:
-      return absl::OkStatus();
+      return ProjectIn(request).empty() ? absl::OkStatus()
+                                        : CheckProject(caller, rule.role, ProjectIn(request));
     case Scope::kWholeService:
       break;
   }
   return Lacks(caller, rule.role, "every project");
+}
+
+}  // namespace
+
+absl::StatusOr<Rule> Authorize(const Caller& caller, const Rule* rule, const Directory& directory,
+                               Message& request) {
+  if (rule == nullptr) {
+    return AccessDenied("the access policy has no rule for this call", "report this as a bug");
+  }
+  const Rule applied = RuleFor(*rule, request);
+  RETURN_IF_ERROR(AuthorizeScope(caller, applied, directory, request));
+  return applied;
+}
+
+std::string TextIn(const Message& message, std::string_view name) {
+  const FieldDescriptor* field = FieldOf(message, name);
+  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
 }
 
 std::string SubjectOf(const Rule& rule, const Directory& directory, Message& request) {

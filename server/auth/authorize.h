@@ -28,17 +28,16 @@ struct Directory {
   };
 };
 
-// PERMISSION_DENIED, with the reason ACCESS_DENIED.
-absl::Status AccessDenied(std::string_view message, std::string_view remedy);
-
-// `rule`, as it applies to this request.
-Rule RuleFor(Rule rule, const google::protobuf::Message& request);
-
+// Returns the rule as it applies to this request, or PERMISSION_DENIED, which a null `rule` always
+// gives. No failure tells a caller anything about projects other than its own.
+//
 // Where the request names no project and the caller has only one, writes that one into it, so that
-// the handler works on the project that was checked. No failure tells a caller anything about
-// projects other than its own.
-absl::Status Authorize(const Caller& caller, const Rule& rule, const Directory& directory,
-                       google::protobuf::Message& request);
+// the handler works on the project that was checked.
+absl::StatusOr<Rule> Authorize(const Caller& caller, const Rule* rule, const Directory& directory,
+                               google::protobuf::Message& request);
+
+// The string field `name`. Empty if there is none.
+std::string TextIn(const google::protobuf::Message& message, std::string_view name);
 
 // The project that the request is about. Empty if it has none.
 std::string SubjectOf(const Rule& rule, const Directory& directory,

@@ -72,6 +72,8 @@ std::set<std::string> Caller::ProjectsFor(AccessRole role) const {
   return projects;
 }
 
+bool IsOverNetwork(const grpc::ServerContext& context) { return context.peer().starts_with("ipv"); }
+
 Caller IdentifyCaller(const grpc::ServerContext& context,
                       const std::vector<IdentityConfig>& identities, bool insecure) {
   const std::shared_ptr<const grpc::AuthContext> auth = context.auth_context();
@@ -80,7 +82,7 @@ Caller IdentifyCaller(const grpc::ServerContext& context,
   if (!security.empty() && security.front() != "insecure") {
     return HolderOf(*auth, identities);
   }
-  if (context.peer().starts_with("ipv")) {
+  if (IsOverNetwork(context)) {
     return {.name = "anonymous", .unrestricted = insecure};
   }
   return {.name = "owner", .unrestricted = true};

@@ -28,6 +28,8 @@ struct Caller {
   std::set<std::string> ProjectsFor(AccessRole role) const;
 };
 
+bool IsOverNetwork(const grpc::ServerContext& context);
+
 // A caller with a certificate gets the `identities` that name it. One without is unrestricted on a
 // Unix socket, which only its owner can open, and over TCP only if `insecure`. The result points
 // into `identities`.

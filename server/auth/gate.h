@@ -1,8 +1,5 @@
 // The one place where calls from outside are let in or refused.
-//
-// gRPC's interceptors cannot refuse a call, and its authorization hooks do not see the request,
-// which is where the project is. So the gate stands in for each service, and runs the real handler
-// only once the policy has allowed the call. No handler has a check that it could forget.
+// It runs a handler only once the policy has allowed the call, so no handler has a check to forget.
 #pragma once
 
 #include <functional>
@@ -34,10 +31,25 @@ struct Api {
 // Thread-safe. It must outlive the server that it guards.
 class Gate {
  public:
+  // One that the policy says to record. See Action in operations.proto.
+  struct AdminCall {
+    std::string caller;
+    std::string address;
+    std::string method;
+    std::string project;
+    std::string reason;
+    const google::protobuf::Message& request;
+  };
+  // Given the name of the call's status code, before the caller is. May be empty.
+  using RecordOutcome = std::function<void(const std::string& code)>;
+  // Runs before the handler, and its failure refuses the call.
+  using Recorder = std::function<absl::StatusOr<RecordOutcome>(const AdminCall&)>;
+
   struct Options {
     std::vector<IdentityConfig> identities;
     bool insecure = false;  // Lets anyone do anything over plaintext TCP.
     Directory directory;
+    Recorder record;  // Needed with any API that has a recorded RPC.
   };
 
   static std::unique_ptr<Gate> Make(Options options, std::vector<Api> apis);

@@ -38,6 +38,10 @@ const std::vector<PolicyRow>& Policy() {
       {"UpkeepService", {"Collect", "Erase", "Scrub"}, kOperate},
       {"UpkeepService", {"AddShard", "DrainShard", "RemoveShard", "Rebalance"}, kOperate},
 
+      {"OperationsService", {"ListActions"}, {AccessRole::kAdmin, Scope::kAnyProject}},
+      {"OperationsService", {"ListThrottles"}, kInspect},
+      {"OperationsService", {"SetThrottles"}, kOperate},
+
       {"StorageService", {}, kStorage},
       {"SearchStorageService", {}, kStorage},
       {"StoreUpkeepService", {}, kStorage},

@@ -12,7 +12,7 @@ namespace coldshard {
 enum class Scope {
   kProject,       // Each one that the request names, in a field `project` at any depth.
   kMigration,     // The one that the request's `migration_id` belongs to.
-  kAnyProject,    // Any: the handler shows only what CurrentCall().caller may see.
+  kAnyProject,    // The one named, or else any: the handler shows only the caller's own.
   kWholeService,  // "*", because the call reaches beyond a project.
 };
 

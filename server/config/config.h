@@ -46,6 +46,7 @@ struct ServiceOptions {
   // service is not ready; and how long those that are running then have to end.
   absl::Duration shutdown_delay;
   absl::Duration shutdown_timeout = absl::Seconds(10);
+  absl::Duration audit_retention = absl::Hours(400 * 24);
 };
 
 // Every path is absolute.

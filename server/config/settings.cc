@@ -35,6 +35,7 @@ std::vector<Setting> ServiceSettings(ServiceOptions& service) {
       {"projects_dir", Path{&service.projects_dir}},
       {"shutdown_delay", Duration{&service.shutdown_delay, kNoTime, kHour}},
       {"shutdown_timeout", Duration{&service.shutdown_timeout, kNoTime, kHour}},
+      {"audit_retention", Duration{&service.audit_retention, kMillisecond, kCentury}},
   };
 }
 
@@ -148,7 +149,8 @@ std::optional<absl::Duration> ParseDuration(const std::string& text) {
 }
 
 std::string SpellDuration(absl::Duration duration) {
-  return duration >= kDay ? fmt::format("{}d", duration / kDay) : absl::FormatDuration(duration);
+  const bool in_days = duration >= kDay && duration % kDay == kNoTime;
+  return in_days ? fmt::format("{}d", duration / kDay) : absl::FormatDuration(duration);
 }
 
 std::filesystem::path Resolve(const std::filesystem::path& folder, const std::string& path) {
@@ -296,6 +298,15 @@ bool Assign(const Setting& setting, const std::string& text, const std::filesyst
 }
 
 std::string Expected(const Setting& setting) { return std::visit(Describer{}, setting.kind); }
+
+std::string Spell(const Setting& setting) {
+  if (const auto* duration = std::get_if<Duration>(&setting.kind)) {
+    return SpellDuration(*duration->field);
+  }
+  const auto* size = std::get_if<ByteSize>(&setting.kind);
+  return size != nullptr ? SpellByteSize(*size->field)
+                         : fmt::to_string(*std::get<Count>(setting.kind).field);
+}
 
 absl::Status ApplyEnvironment(Config& config, const std::filesystem::path& folder) {
   for (const auto& [section, settings] : SettingsOf(config)) {

@@ -70,6 +70,9 @@ std::vector<Setting> SettingsOf(GcOptions& gc);
 // What Assign accepts, such as "a whole number from 1 to 1000".
 std::string Expected(const Setting& setting);
 
+// The value of a Count, ByteSize or Duration, as Assign accepts it.
+std::string Spell(const Setting& setting);
+
 // Applies each COLDSHARD_<SECTION>_<NAME> variable that is set. Other COLDSHARD_* variables are
 // ignored: Kubernetes defines some for any service of that name.
 absl::Status ApplyEnvironment(Config& config, const std::filesystem::path& folder);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/coordinator/rest.h"
 #include "server/coordinator/sweeper.h"
 #include "server/log.h"
 
@@ -17,7 +18,9 @@ BackgroundSweep::~BackgroundSweep() {
 
 void BackgroundSweep::Run(Project& project) {
   Sweeper sweeper(project);
-  for (absl::Duration rest; !stop_.WaitForNotificationWithTimeout(rest);) {
+  bool go_on = true;
+  while (Rest(stop_,
+              [&] { return go_on ? absl::ZeroDuration() : project.sweep_options().interval; })) {
     Job job({.cancelled = [&] { return stop_.HasBeenNotified(); }});
     const absl::Status status = sweeper.Tick(job);
     const Tally tally = job.tally();
@@ -37,8 +40,7 @@ void BackgroundSweep::Run(Project& project) {
          {"backlog_sessions", tally.backlog.sessions},
          {"stopped_by", tally.stopped_by},
          {"error", MessageOf(status)}});
-    const bool go_on = status.ok() && tally.sessions > 0 && tally.backlog.sessions > 0;
-    rest = go_on ? absl::ZeroDuration() : project.sweep_options().interval;
+    go_on = status.ok() && tally.sessions > 0 && tally.backlog.sessions > 0;
   }
 }
 

@@ -14,12 +14,21 @@ namespace coldshard {
 Project::Project(Context& context, const SweepOptions& sweep_options, std::shared_ptr<Root> root,
                  Shards shards, const UpkeepOptions& upkeep_options, ConnectShard connect)
     : context_(context),
-      sweep_options_(sweep_options),
       root_(std::move(root)),
-      upkeep_options_(upkeep_options),
       connect_(std::move(connect)),
+      options_{{sweep_options, upkeep_options}},
       connected_(shards),
       shards_(std::move(shards)) {}
+
+const Project::Options& Project::options() const {
+  const absl::MutexLock lock(&options_mutex_);
+  return options_.back();
+}
+
+void Project::SetOptions(const SweepOptions& sweep, const UpkeepOptions& upkeep) {
+  const absl::MutexLock lock(&options_mutex_);
+  options_.push_back({sweep, upkeep});
+}
 
 Project::Shards Project::shards() const {
   const absl::MutexLock lock(&shards_mutex_);

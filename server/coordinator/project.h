@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,9 +32,12 @@ class Project {
   Context& context() const { return context_; }
   JournalDb& journal() const { return context_.journal; }
   const std::string& name() const { return root_->name().project; }
-  const SweepOptions& sweep_options() const { return sweep_options_; }
-  const UpkeepOptions& upkeep_options() const { return upkeep_options_; }
   Root& root() const { return *root_; }
+
+  // As they are now. What they refer to never changes, and is valid for the project's life.
+  const SweepOptions& sweep_options() const { return options().sweep; }
+  const UpkeepOptions& upkeep_options() const { return options().upkeep; }
+  void SetOptions(const SweepOptions& sweep, const UpkeepOptions& upkeep);
 
   // As they are now: shards come and go.
   Shards shards() const;
@@ -74,11 +78,18 @@ class Project {
   absl::Mutex& sweep_mutex() { return sweep_mutex_; }
 
  private:
+  struct Options {
+    SweepOptions sweep;
+    UpkeepOptions upkeep;
+  };
+
+  const Options& options() const;
+
   Context& context_;
-  const SweepOptions sweep_options_;
   const std::shared_ptr<Root> root_;
-  const UpkeepOptions upkeep_options_;
   const ConnectShard connect_;
+  mutable absl::Mutex options_mutex_;
+  std::list<Options> options_ ABSL_GUARDED_BY(options_mutex_);  // The latest is last.
   mutable absl::Mutex shards_mutex_;
   Shards connected_ ABSL_GUARDED_BY(shards_mutex_);  // Also those that have been removed.
   Shards shards_ ABSL_GUARDED_BY(shards_mutex_);

@@ -7,7 +7,6 @@
 #include "server/coordinator/moves.h"
 #include "server/coordinator/sweeper.h"
 #include "server/coordinator/verify.h"
-#include "server/log.h"
 #include "server/rpc/admin_replies.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
@@ -22,13 +21,6 @@ namespace coldshard {
 namespace {
 
 constexpr int kMostBlockedListed = 100;
-constexpr size_t kMostReasonBytes = 1000;
-
-absl::Status CheckReason(const std::string& reason) {
-  return reason.size() <= kMostReasonBytes
-             ? absl::OkStatus()
-             : Error(Reason::kLimitExceeded, "a reason takes at most 1000 bytes");
-}
 
 absl::Status Check(Project& project, Job::Listener listener, v1::CheckResponse& response) {
   ASSIGN_OR_RETURN(const StoreInfo root, project.Describe(""));
@@ -112,7 +104,6 @@ class AdminService final : public v1::AdminService::Service {
         return Error(Reason::kBadRequest, "abandoning a migration needs a reason",
                      "add --reason TEXT");
       }
-      RETURN_IF_ERROR(CheckReason(request->reason()));
       const MigrationId id{request->migration_id()};
       ASSIGN_OR_RETURN(Migration migration, projects_.context().migrations.Get(id));
       ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(migration.project));
@@ -126,8 +117,6 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status Freeze(grpc::ServerContext* context, const v1::FreezeRequest* request,
                       v1::FreezeResponse* /*response*/) override {
     return OnProject(context, request->project(), [&](Project& project) {
-      RETURN_IF_ERROR(CheckReason(request->reason()));
-      Log(LogLevel::kInfo, "freeze", {{"project", project.name()}, {"reason", request->reason()}});
       return project.journal().Write(
           [&](JournalTxn& db) { return coldshard::Freeze(db, project.name(), request->reason()); });
     });
@@ -136,7 +125,6 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status Unfreeze(grpc::ServerContext* context, const v1::UnfreezeRequest* request,
                         v1::UnfreezeResponse* /*response*/) override {
     return OnProject(context, request->project(), [&](Project& project) {
-      Log(LogLevel::kInfo, "unfreeze", {{"project", project.name()}});
       return project.journal().Write(
           [&](JournalTxn& db) { return coldshard::Unfreeze(db, project.name()); });
     });

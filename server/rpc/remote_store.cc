@@ -205,6 +205,9 @@ void StoreEndpoint::Address(const Binding& binding, v1::StoreRef& out) const {
   for (const auto& [shard, node] : added_shards->nodes()) {
     (*out.mutable_added_shards())[shard] = node;
   }
+  if (const auto values = name.shard.empty() ? throttles->values() : std::nullopt) {
+    out.mutable_throttles()->mutable_values()->insert(values->begin(), values->end());
+  }
   ToProto(binding, out);
 }
 

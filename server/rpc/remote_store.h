@@ -6,6 +6,7 @@
 
 #include "coldshard/v1/storage.grpc.pb.h"
 #include "server/rpc/added_shards.h"
+#include "server/rpc/shared_throttles.h"
 #include "storage/root.h"
 
 namespace coldshard {
@@ -17,6 +18,7 @@ struct StoreEndpoint {
   std::string definition;
   std::shared_ptr<grpc::Channel> channel;  // For the node's other services.
   std::shared_ptr<const AddedShards> added_shards;
+  std::shared_ptr<SharedThrottles> throttles;
 
   void Address(const Binding& binding, v1::StoreRef& out) const;
 };

@@ -46,7 +46,19 @@ absl::StatusOr<StorageNode::OpenProject*> StorageNode::FindProject(const v1::Sto
   for (const auto& added : store.added_shards()) {
     RETURN_IF_ERROR(topology_.LearnShard(store.project(), added.first, added.second));
   }
-  return &projects_[store.project()];
+  OpenProject& project = projects_[store.project()];
+  ThrottleValues throttles(store.throttles().values().begin(), store.throttles().values().end());
+  if (store.has_throttles() && throttles != project.throttles) {
+    project.throttles = std::move(throttles);
+    if (project.root != nullptr) {
+      project.root->file->SetPace(OptionsOf(project));
+    }
+  }
+  return &project;
+}
+
+StorageOptions StorageNode::OptionsOf(const OpenProject& project) const {
+  return PaceOf(topology_.config(), project.definition.config, project.throttles).storage;
 }
 
 absl::Status StorageNode::RequireHere(const OpenProject& project, const std::string& shard) const {
@@ -81,7 +93,7 @@ absl::StatusOr<std::shared_ptr<LocalRoot>> StorageNode::FindRoot(const v1::Store
       return all;
     };
     project->root = std::make_shared<LocalRoot>(
-        std::make_shared<RootFile>(project->definition.config.spec, topology_.config().storage,
+        std::make_shared<RootFile>(project->definition.config.spec, OptionsOf(*project),
                                    std::bind_front(on_lock_held_, store.project())),
         std::move(shards));
   }

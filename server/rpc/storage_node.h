@@ -63,12 +63,14 @@ class StorageNode {
  private:
   struct OpenProject {
     ProjectDefinition definition;
+    ThrottleValues throttles;
     std::shared_ptr<LocalRoot> root;
     std::map<std::string, std::shared_ptr<LocalShard>> shards;
   };
 
   absl::StatusOr<OpenProject*> FindProject(const v1::StoreRef& store)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  StorageOptions OptionsOf(const OpenProject& project) const;
   absl::Status RequireHere(const OpenProject& project, const std::string& shard) const;
 
   Topology& topology_;

@@ -124,8 +124,12 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
         address, plain ? grpc::InsecureChannelCredentials() : tls_, ChannelSettings());
     stub = v1::StorageService::NewStub(channels_[node]);
   }
+  std::shared_ptr<SharedThrottles>& throttles = throttles_[project.config.spec.name];
+  if (throttles == nullptr) {
+    throttles = std::make_shared<SharedThrottles>();
+  }
   return StoreEndpoint{
-      stub, {project.config.spec.name, shard}, project.text, channels_[node], added};
+      stub, {project.config.spec.name, shard}, project.text, channels_[node], added, throttles};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(

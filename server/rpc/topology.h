@@ -65,6 +65,7 @@ class Topology {
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<AddedShards>> added_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<SharedThrottles>> throttles_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The settings of every channel that coldshard opens.

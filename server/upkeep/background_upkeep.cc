@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/coordinator/rest.h"
 #include "server/log.h"
 #include "server/upkeep/collect.h"
 #include "server/upkeep/scrub.h"
@@ -12,17 +13,19 @@ namespace coldshard {
 
 BackgroundUpkeep::BackgroundUpkeep(Estate estate) : estate_(std::move(estate)) {
   const UpkeepOptions& options = estate_.project->upkeep_options();
+  const auto gc_rest = [this] { return estate_.project->upkeep_options().gc.interval; };
+  const auto scrub_rest = [this] {
+    return std::min(estate_.project->upkeep_options().scrub.interval, absl::Minutes(1));
+  };
   if (options.gc.automatic) {
-    Repeat("gc", options.gc.interval,
-           [this](Job& job) { return Collect(estate_, job, {}).status(); });
+    Repeat("gc", gc_rest, [this](Job& job) { return Collect(estate_, job, {}).status(); });
   }
   if (options.scrub.automatic) {
     // Its cursor says when a cycle is due, so that a restart neither skips nor repeats one.
-    Repeat("scrub", std::min(options.scrub.interval, absl::Minutes(1)),
+    Repeat("scrub", scrub_rest,
            [this](Job& job) { return Scrub(*estate_.project, job, /*only_if_due=*/true); });
   }
-  Repeat("drain", options.gc.interval,
-         [this](Job& job) { return ResumeDrains(*estate_.project, job); });
+  Repeat("drain", gc_rest, [this](Job& job) { return ResumeDrains(*estate_.project, job); });
 }
 
 BackgroundUpkeep::~BackgroundUpkeep() {
@@ -32,10 +35,10 @@ BackgroundUpkeep::~BackgroundUpkeep() {
   }
 }
 
-void BackgroundUpkeep::Repeat(std::string_view task, absl::Duration rest,
+void BackgroundUpkeep::Repeat(std::string_view task, std::function<absl::Duration()> rest,
                               std::function<absl::Status(Job&)> work) {
-  threads_.emplace_back([this, task, rest, work = std::move(work)] {
-    while (!stop_.WaitForNotificationWithTimeout(rest)) {
+  threads_.emplace_back([this, task, rest = std::move(rest), work = std::move(work)] {
+    while (Rest(stop_, rest)) {
       Job job({.cancelled = [&] { return stop_.HasBeenNotified(); }});
       const absl::Status status = work(job);
       if (!status.ok() && !Is(status, Reason::kFrozen) && !absl::IsCancelled(status)) {

@@ -21,7 +21,8 @@ class BackgroundUpkeep {
   ~BackgroundUpkeep();
 
  private:
-  void Repeat(std::string_view task, absl::Duration rest, std::function<absl::Status(Job&)> work);
+  void Repeat(std::string_view task, std::function<absl::Duration()> rest,
+              std::function<absl::Status(Job&)> work);
 
   const Estate estate_;
   absl::Notification stop_;

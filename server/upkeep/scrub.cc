@@ -43,11 +43,11 @@ absl::StatusOr<int64_t> ScrubPage(Project& project, Job& job, Cursor& cursor) {
 }  // namespace
 
 absl::Status Scrub(Project& project, Job& job, bool only_if_due) {
-  const ScrubOptions& options = project.upkeep_options().scrub;
   ASSIGN_OR_RETURN(Cursor cursor, project.journal().Get([&](JournalTxn& db) {
     return ReadCursor(db, project.name(), Patrol::kScrub);
   }));
-  if (only_if_due && !cursor.IsDue(options.interval, project.journal().NowMs())) {
+  if (only_if_due &&
+      !cursor.IsDue(project.upkeep_options().scrub.interval, project.journal().NowMs())) {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(project.Describe("").status());
@@ -56,8 +56,8 @@ absl::Status Scrub(Project& project, Job& job, bool only_if_due) {
   for (const int64_t cycles = cursor.cycles; cursor.cycles == cycles;) {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const int64_t bytes, ScrubPage(project, job, cursor));
-    RETURN_IF_ERROR(
-        job.Sleep(start + absl::Seconds(bytes) / options.bytes_per_second - absl::Now()));
+    const int64_t rate = project.upkeep_options().scrub.bytes_per_second;
+    RETURN_IF_ERROR(job.Sleep(start + absl::Seconds(bytes) / rate - absl::Now()));
   }
   return absl::OkStatus();
 }

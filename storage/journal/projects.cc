@@ -72,7 +72,7 @@ absl::Status Define(JournalTxn& db, const std::string& project, const std::strin
 absl::Status Undefine(JournalTxn& db, const std::string& project) {
   // Its shards stay bound: their files remain, with the superseded copies in them.
   RETURN_IF_ERROR(UnbindRoot(db, project));
-  for (const char* table : {"candidates", "restores", "flow"}) {
+  for (const char* table : {"candidates", "restores", "flow", "throttles"}) {
     RETURN_IF_ERROR(db.Sql(fmt::format("DELETE FROM {} WHERE project = ?", table), project).Run());
   }
   return db.Sql("DELETE FROM projects WHERE name = ?", project).Run();
@@ -125,7 +125,7 @@ absl::Status UnbindRoot(JournalTxn& db, const std::string& project) {
 
 absl::StatusOr<bool> IsUnused(JournalTxn& db) {
   ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM shards
-                             UNION ALL SELECT 1 FROM projects
+                             UNION ALL SELECT 1 FROM throttles UNION ALL SELECT 1 FROM projects
                              WHERE definition NOTNULL OR frozen_reason NOTNULL
                                OR length(survey_cursor) > 0)")
                                         .Exists());

@@ -116,6 +116,22 @@ CREATE TABLE consumers(
   cursor TEXT NOT NULL,
   committed_at_ms INTEGER NOT NULL,
   PRIMARY KEY (project, name)) WITHOUT ROWID;
+CREATE TABLE throttles(
+  project TEXT, name TEXT,
+  setting TEXT NOT NULL,
+  PRIMARY KEY (project, name)) WITHOUT ROWID;
+CREATE TABLE actions(
+  id INTEGER PRIMARY KEY,
+  started_at_ms INTEGER NOT NULL,
+  caller TEXT NOT NULL,
+  address TEXT NOT NULL,
+  method TEXT NOT NULL,
+  project TEXT NOT NULL,
+  request TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  outcome TEXT,
+  ended_at_ms INTEGER);
+CREATE INDEX actions_by_project ON actions(project, id);
 CREATE TABLE flow(
   project TEXT, hour INTEGER,
   drained_rows INTEGER NOT NULL,

@@ -16,6 +16,8 @@ class Pacer {
   // The work in a batch: a unit for each row, and one for each KiB.
   static int64_t Weight(int64_t rows, int64_t bytes) { return rows + bytes / kKiB; }
 
+  void set_options(const StorageOptions& options) { options_ = options; }
+
   void NoteApplicationWrite(absl::Time now) { application_wrote_at_ = now; }
   bool ApplicationIsQuiet(absl::Time now) const;
 
@@ -31,7 +33,7 @@ class Pacer {
  private:
   absl::Duration LockTime(absl::Time now) const;
 
-  const StorageOptions options_;
+  StorageOptions options_;
   absl::Time application_wrote_at_ = absl::InfinitePast();
   absl::Time next_batch_at_ = absl::InfinitePast();
   absl::Duration unit_cost_ = absl::Microseconds(20);

@@ -212,6 +212,11 @@ absl::Status RootFile::AwaitRoomInLog() {
   return absl::OkStatus();
 }
 
+void RootFile::SetPace(const StorageOptions& options) {
+  const absl::MutexLock lock(&mutex_);
+  pacer_.set_options(options);
+}
+
 int64_t RootFile::BatchWeight() {
   const absl::MutexLock lock(&mutex_);
   return pacer_.BatchWeight(absl::Now());

@@ -74,6 +74,9 @@ class RootFile {
   absl::Status WriteBatch(const Binding& binding, int64_t weight, Body body);
   int64_t BatchWeight();
 
+  // Later batches are sized by the lock times and `max_batch_rows` of `options`.
+  void SetPace(const StorageOptions& options);
+
   // As the application, durably.
   absl::Status WriteAsApplication(const Binding& binding, Body body);
 

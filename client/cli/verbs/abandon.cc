@@ -7,33 +7,27 @@
 namespace coldshard::cli {
 namespace {
 
-struct AbandonArguments {
-  int64_t id = 0;
-  std::string reason;
-};
-
-absl::Status Abandon(Context& context, const AbandonArguments& arguments) {
+absl::Status Abandon(Context& context, int64_t id) {
+  if (context.flags().reason.empty()) {
+    return Error(Reason::kBadRequest, "--reason is required", "coldshard abandon ID --reason TEXT");
+  }
   v1::AbandonRequest request;
-  request.set_migration_id(arguments.id);
-  request.set_reason(arguments.reason);
+  request.set_migration_id(id);
+  request.set_reason(context.flags().reason);
   ASSIGN_OR_RETURN(const auto reply, context.CallAdmin(&AdminStub::Abandon, request));
   return context.console().Show(
-      reply, {fmt::format("Abandoned migration {}. Session {} stays where it was.", arguments.id,
+      reply, {fmt::format("Abandoned migration {}. Session {} stays where it was.", id,
                           FormatKey(reply.migration().key()))});
 }
 
 }  // namespace
 
 Verb AbandonVerb() {
-  auto arguments = std::make_shared<AbandonArguments>();
+  auto id = std::make_shared<int64_t>();
   return {"abandon",
-          "Unwind a migration that has not passed the point of no return",
-          {{"ID", &arguments->id, "As `coldshard migrations` lists it"},
-           {.usage = "--reason TEXT",
-            .target = &arguments->reason,
-            .help = "Kept in the journal",
-            .required = true}},
-          [arguments](Context& context) { return Abandon(context, *arguments); }};
+          "Unwind a migration that has not passed the point of no return; needs --reason TEXT",
+          {{"ID", id.get(), "As `coldshard migrations` lists it"}},
+          [id](Context& context) { return Abandon(context, *id); }};
 }
 
 }  // namespace coldshard::cli

@@ -4,9 +4,9 @@
 namespace coldshard::cli {
 namespace {
 
-absl::Status Freeze(Context& context, const std::string& reason) {
+absl::Status Freeze(Context& context) {
   auto request = context.NewRequest<v1::FreezeRequest>();
-  request.set_reason(reason);
+  request.set_reason(context.flags().reason);
   ASSIGN_OR_RETURN(const auto reply, context.CallAdmin(&AdminStub::Freeze, request));
   return context.console().Show(reply, {"Frozen: nothing is archived until `coldshard unfreeze`."});
 }
@@ -14,11 +14,7 @@ absl::Status Freeze(Context& context, const std::string& reason) {
 }  // namespace
 
 Verb FreezeVerb() {
-  auto reason = std::make_shared<std::string>();
-  return {"freeze",
-          "Stop archiving; restores go on",
-          {{"--reason TEXT", reason.get(), "Shown by `coldshard status`"}},
-          [reason](Context& context) { return Freeze(context, *reason); }};
+  return {"freeze", "Stop archiving; restores go on, and `status` shows any --reason", {}, Freeze};
 }
 
 }  // namespace coldshard::cli

@@ -10,12 +10,10 @@ namespace {
 constexpr std::string_view kMigrationColumns = "{:>8}  {:<9}  {:<9}  {:>11}  {:<20}  {}";
 
 std::vector<std::string> DescribeMigration(const v1::Migration& migration) {
-  const std::string updated = absl::FormatTime(
-      "%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(migration.updated_at_ms()), absl::UTCTimeZone());
   std::vector<std::string> lines = {
       fmt::format(kMigrationColumns, migration.id(), FormatEnum(migration.direction()),
-                  FormatEnum(migration.state()), FormatCount(migration.rows()), updated,
-                  FormatKey(migration.key()))};
+                  FormatEnum(migration.state()), FormatCount(migration.rows()),
+                  FormatMoment(migration.updated_at_ms()), FormatKey(migration.key()))};
   if (!migration.error().empty()) {
     const std::string outcome = migration.outcome().empty() ? "" : migration.outcome() + ": ";
     for (const std::string& line : SplitLines(outcome + migration.error())) {

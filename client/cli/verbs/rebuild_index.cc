@@ -65,6 +65,7 @@ absl::Status RebuildIndexes(Context& context, const RebuildArguments& arguments)
   ASSIGN_OR_RETURN(const auto channel, context.Channel());
   const auto stub = v1::SearchService::NewStub(channel);
   Call call(context.stop());
+  call.SayWhy(context.flags().reason);
   const auto reader = stub->RebuildIndex(call.context(), request);
   ProgressBar bar;
   int64_t shards = 0;

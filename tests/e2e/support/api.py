@@ -7,6 +7,7 @@ import grpc
 import pytest
 from coldshard.v1 import admin_pb2, admin_pb2_grpc, common_pb2, sessions_pb2, sessions_pb2_grpc
 from coldshard.v1 import feed_pb2, feed_pb2_grpc
+from coldshard.v1 import operations_pb2, operations_pb2_grpc
 from coldshard.v1 import search_pb2, search_pb2_grpc
 from coldshard.v1 import upkeep_pb2, upkeep_pb2_grpc
 
@@ -70,6 +71,7 @@ class Api:
         for stub, messages in [
                 (sessions_pb2_grpc.SessionServiceStub, sessions_pb2),
                 (feed_pb2_grpc.FeedServiceStub, feed_pb2),
+                (operations_pb2_grpc.OperationsServiceStub, operations_pb2),
                 (search_pb2_grpc.SearchServiceStub, search_pb2),
                 (upkeep_pb2_grpc.UpkeepServiceStub, upkeep_pb2),
                 (admin_pb2_grpc.AdminServiceStub, admin_pb2)]:
