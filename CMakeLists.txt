@@ -13,6 +13,7 @@ add_subdirectory(client)
 add_subdirectory(server)
 
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(COLDSHARD_BUILD_TESTS)
   enable_testing()

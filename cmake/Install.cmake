@@ -1,9 +1,18 @@
-# `cmake --install`: the executable, the protos, and the client library as find_package(coldshard).
+# `cmake --install`. The component `service` is the executable with its manual and monitoring; `dev`
+# is the protos, and the client library as find_package(coldshard).
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME service)
 install(TARGETS coldshard)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(FILES deploy/prometheus/alerts.yml deploy/grafana/coldshard.json
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/coldshard)
+install(FILES deploy/systemd/coldshard.service DESTINATION lib/systemd/system)
+install(FILES deploy/systemd/coldshard.conf DESTINATION lib/sysusers.d)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dev)
 foreach(part IN ITEMS base proto client)
   set_target_properties(coldshard_${part} PROPERTIES EXPORT_NAME ${part})
   install(TARGETS coldshard_${part} EXPORT coldshard-targets
