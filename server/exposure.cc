@@ -18,10 +18,7 @@ absl::Status CheckRole(const Config& config, const ServeOptions& options) {
     return Error(Reason::kBadConfig, "--role storage goes with --node NAME",
                  "name one of the config's [[nodes]]");
   }
-  const bool has_own_stores =
-      std::ranges::find(config.shards, "", &ShardConfig::node) != config.shards.end() ||
-      std::ranges::find(config.projects, "", &ProjectConfig::node) != config.projects.end();
-  if (options.role == Role::kCoordinator && has_own_stores) {
+  if (options.role == Role::kCoordinator && HasOwnStores(config)) {
     return Error(Reason::kBadConfig,
                  "with --role coordinator, every project and shard needs a `node`",
                  "give each one, or leave --role out");

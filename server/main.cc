@@ -19,7 +19,8 @@ namespace {
 
 absl::Status Run(const std::vector<std::string>& words, const std::stop_token& stop) {
   std::vector<cli::Verb> verbs = cli::ServiceVerbs();
-  verbs.insert(verbs.begin(), {DemoVerb(), InitVerb(), ServeVerb(), HealthVerb()});
+  verbs.insert(verbs.begin(),
+               {DemoVerb(), InitVerb(), MoveJournalVerb(), ServeVerb(), HealthVerb()});
   std::unique_ptr<Service> service;
   const auto connect =
       [&](const cli::GlobalFlags& flags) -> absl::StatusOr<std::shared_ptr<grpc::Channel>> {

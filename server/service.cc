@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <functional>
@@ -13,6 +12,7 @@
 #include "base/text.h"
 #include "server/apis.h"
 #include "server/auth/certificates.h"
+#include "server/coordinator/seat.h"
 #include "server/data_dir.h"
 #include "server/exposure.h"
 #include "server/listener.h"
@@ -26,6 +26,7 @@
 #include "server/rpc/projects.h"
 #include "server/rpc/storage_node.h"
 #include "server/search/search_metrics.h"
+#include "storage/journal/home.h"
 #include "storage/journal/projects.h"
 
 namespace coldshard {
@@ -34,8 +35,6 @@ namespace {
 constexpr int kMaxRequestBytes = 16 * kMiB;
 // A caller's largest request, passed on with what names its store.
 constexpr int kMaxStorageRequestBytes = 2 * kMaxRequestBytes;
-
-std::string ProcessName() { return fmt::format("{}:{}", HostName(), getpid()); }
 
 // Where storage nodes reach the stores that are in the coordinator's process.
 std::string CoordinatorAddress(const Config& config, const DataDir& data_dir) {
@@ -99,11 +98,13 @@ class Here final : public Service {
     public_.reset();
     gate_.reset();
     throttles_.reset();
+    seat_.reset();
     projects_.reset();
     private_.reset();
     node_.reset();
     context_.reset();
-    const bool unused = journal_ == nullptr || journal_->Get(IsUnused).value_or(false);
+    const bool unused =
+        journal_ == nullptr || (!journal_->shared() && journal_->Get(IsUnused).value_or(false));
     journal_.reset();
     if (unused && node_name_.empty()) {
       data_dir_->RemoveIfNew();
@@ -116,12 +117,14 @@ class Here final : public Service {
   }
 
   absl::Status StartCoordinator() {
-    ASSIGN_OR_RETURN(journal_, JournalDb::Open(data_dir_->journal_path(), absl::Now));
-    context_ = std::make_unique<Context>(*journal_, ProcessName(), topology_.config().moves);
-    // We hold the data directory's lock, so whoever had a lease in this journal has died.
-    RETURN_IF_ERROR(context_->migrations.ReleaseEveryLease());
+    const Config& config = topology_.config();
+    ASSIGN_OR_RETURN(journal_, OpenJournal(data_dir_->journal_path(), config.journal));
+    context_ = std::make_unique<Context>(*journal_, Seat::OwnerName(*journal_, config.data_dir),
+                                         config.moves);
     ASSIGN_OR_RETURN(projects_, Projects::Load(*context_, topology_));
     ASSIGN_OR_RETURN(throttles_, Throttles::Follow(*projects_));
+    ASSIGN_OR_RETURN(seat_, Seat::Take(*context_, config.data_dir, HasOwnStores(config),
+                                       [&projects = *projects_] { return projects.Refresh(); }));
     project_metrics_ = std::make_shared<ProjectMetrics>([this] { return projects_->All(); });
     context_->on_attempt = std::bind_front(&ProjectMetrics::CountAttempt, project_metrics_);
     search_metrics_ = std::make_shared<SearchMetrics>(*projects_);
@@ -235,6 +238,7 @@ class Here final : public Service {
   std::unique_ptr<Context> context_;
   std::unique_ptr<Projects> projects_;
   std::unique_ptr<Throttles> throttles_;
+  std::unique_ptr<Seat> seat_;
   std::shared_ptr<ProjectMetrics> project_metrics_;
   std::shared_ptr<SearchMetrics> search_metrics_;
   Readiness readiness_;

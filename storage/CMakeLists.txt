@@ -24,10 +24,19 @@ add_library(coldshard_storage
   journal/backlog.cc
   journal/consumers.cc
   journal/copy.cc
+  journal/home.cc
   journal/locations.cc
   journal/migrations.cc
+  journal/postgres/address.cc
+  journal/postgres/connection.cc
+  journal/postgres/connections.cc
+  journal/postgres/dialect.cc
+  journal/postgres/postgres_journal.cc
+  journal/postgres/wire.cc
+  journal/postgres/write_lock.cc
   journal/projects.cc
   journal/schema.cc
+  journal/seats.cc
   journal/shards.cc
   journal/sqlite_journal.cc
   journal/state_machine.cc
@@ -113,4 +122,4 @@ set_source_files_properties(search/rebuild_lease.cc PROPERTIES
   COMPILE_DEFINITIONS COLDSHARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coldshard_storage
   PUBLIC coldshard_base absl::node_hash_map absl::cleanup SQLite::SQLite3
-  PRIVATE OpenSSL::Crypto zstd::libzstd_shared utf8cpp)
+  PRIVATE OpenSSL::Crypto PostgreSQL::PostgreSQL zstd::libzstd_shared utf8cpp)

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/text.h"
 
 namespace coldshard {
@@ -25,6 +26,12 @@ CREATE TABLE IF NOT EXISTS coldshard_leases(
   epoch INTEGER NOT NULL,
   abandoned INTEGER NOT NULL);
 )";
+
+absl::StatusOr<bool> BelongsTo(Database& db, const StoreInfo& info, const std::string& journal_id) {
+  return info.store_id.empty()
+             ? false
+             : db.Sql("SELECT 1 FROM coldshard_store WHERE journal_id = ?", journal_id).Exists();
+}
 
 }  // namespace
 
@@ -69,12 +76,7 @@ absl::StatusOr<StoreInfo> Ledger::Check(const Binding& binding) {
   ASSIGN_OR_RETURN(StoreInfo info, Read());
   if (binding.store_id.empty()) {
     // It may have been claimed since `binding` was made.
-    ASSIGN_OR_RETURN(
-        const bool ours,
-        info.store_id.empty()
-            ? false
-            : db_.Sql("SELECT 1 FROM coldshard_store WHERE journal_id = ?", binding.journal_id)
-                  .Exists());
+    ASSIGN_OR_RETURN(const bool ours, BelongsTo(db_, info, binding.journal_id));
     if (!ours) {
       RETURN_IF_ERROR(RequireNoSessions());
       return StoreInfo{};
@@ -89,8 +91,16 @@ absl::StatusOr<StoreInfo> Ledger::Check(const Binding& binding) {
 }
 
 absl::Status Ledger::Claim(const std::string& journal_id) {
-  RETURN_IF_ERROR(Read().status());
+  ASSIGN_OR_RETURN(const StoreInfo info, Read());
   RETURN_IF_ERROR(RequireNoSessions());
+  ASSIGN_OR_RETURN(const bool ours, BelongsTo(db_, info, journal_id));
+  if (ours) {
+    // This may be a backup, so it leaps past every revision that its other copies can have reached.
+    return db_
+        .Sql("UPDATE coldshard_store SET revision = max(revision + 1, ?)",
+             absl::ToUnixMicros(absl::Now()))
+        .Run();
+  }
   RETURN_IF_ERROR(db_.Script(kTables));
   RETURN_IF_ERROR(db_.Script("DELETE FROM coldshard_store; DELETE FROM coldshard_leases"));
   return db_

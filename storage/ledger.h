@@ -21,7 +21,7 @@ class Ledger {
   // Read, then STORE_MISMATCH unless this is the store that `binding` describes.
   absl::StatusOr<StoreInfo> Check(const Binding& binding);
 
-  // Gives the store a new identity under `journal_id`. STORE_MISMATCH if it holds any session.
+  // Gives the store an identity under `journal_id`, once. STORE_MISMATCH if it has sessions.
   absl::Status Claim(const std::string& journal_id);
 
   // Checks `binding` before a step writes, and returns the store's new revision. Because this

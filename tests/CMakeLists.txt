@@ -12,10 +12,11 @@ endfunction()
 
 add_subdirectory(audit)
 
-add_library(coldshard_test_cluster support/application.cc support/cluster.cc)
+add_library(coldshard_test_cluster support/application.cc support/cluster.cc support/journals.cc)
 coldshard_target(coldshard_test_cluster WIRING)
 set_target_properties(coldshard_test_cluster PROPERTIES UNITY_BUILD ON)
-target_link_libraries(coldshard_test_cluster PUBLIC coldshard_audit coldshard_upkeep GTest::gmock)
+target_link_libraries(coldshard_test_cluster PUBLIC coldshard_audit coldshard_upkeep GTest::gmock
+  PRIVATE PostgreSQL::PostgreSQL)
 
 coldshard_test(config_test unit/config_test.cc LIBS coldshard_config)
 target_compile_definitions(config_test PRIVATE COLDSHARD_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
@@ -29,7 +30,7 @@ coldshard_test(storage_test
 coldshard_test(protocol_test
   protocol/abandon_test.cc protocol/crash_test.cc protocol/epoch_test.cc protocol/failure_test.cc
   protocol/interleaving_test.cc protocol/paging_test.cc protocol/upkeep_test.cc
-  audit/audit_test.cc
+  audit/audit_test.cc protocol/journal_test.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
 coldshard_test(search_test

@@ -96,6 +96,11 @@ fs::path Confine(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
+bool HasOwnStores(const Config& config) {
+  return std::ranges::find(config.shards, "", &ShardConfig::node) != config.shards.end() ||
+         std::ranges::find(config.projects, "", &ProjectConfig::node) != config.projects.end();
+}
+
 absl::StatusOr<Config> LoadConfig(const fs::path& file) {
   ASSIGN_OR_RETURN(const std::string text,
                    ReadConfigFile(file, "pass --config FILE, or draft one: coldshard init DB"));

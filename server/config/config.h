@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "server/config/access.h"
 #include "server/coordinator/options.h"
+#include "storage/journal/options.h"
 #include "storage/project_spec.h"
 #include "storage/storage_options.h"
 
@@ -57,12 +58,16 @@ struct Config {
   std::vector<IdentityConfig> identities;
   SweepOptions sweep;
   MoveOptions moves;
+  JournalOptions journal;
   StorageOptions storage;
   UpkeepOptions upkeep;
   std::vector<NodeConfig> nodes;
   std::vector<ShardConfig> shards;  // Never empty: by default one embedded shard, "shard-1".
   std::vector<ProjectConfig> projects;
 };
+
+// Whether the coordinator opens any root or shard of the config in its own process.
+bool HasOwnStores(const Config& config);
 
 // Reads `file`, then applies COLDSHARD_* overrides. Opens no database.
 // BAD_CONFIG: names the file, the line and the remedy.

@@ -59,6 +59,14 @@ std::vector<Setting> MoveSettings(MoveOptions& moves) {
   };
 }
 
+std::vector<Setting> JournalSettings(JournalOptions& journal) {
+  return {
+      {"url", Secret{&journal.url}},
+      {"pool_size", Count{&journal.pool_size, 2, 1000}},
+      {"timeout", Duration{&journal.timeout, 100 * kMillisecond, kHour}},
+  };
+}
+
 std::vector<Setting> StorageSettings(StorageOptions& storage) {
   return {
       {"page_rows", Count{&storage.page_rows, 1, kMaxChunkRows}},
@@ -211,6 +219,11 @@ struct Assigner {
     return true;
   }
 
+  bool operator()(const Secret& kind) const {
+    *kind.field = text;
+    return true;
+  }
+
   bool operator()(const Path& kind) const {
     if (text.empty()) {
       return false;
@@ -240,6 +253,7 @@ struct Describer {
     return R"(an address such as "127.0.0.1:7400" or "unix:PATH")";
   }
   std::string operator()(const Path& /*kind*/) const { return "a path"; }
+  std::string operator()(const Secret& /*kind*/) const { return "a string"; }
 };
 
 }  // namespace
@@ -286,6 +300,7 @@ std::vector<SettingGroup> SettingsOf(Config& config) {
       {"tls", TlsSettings(config.tls)},
       {"sweep", SettingsOf(config.sweep)},
       {"moves", MoveSettings(config.moves)},
+      {"journal", JournalSettings(config.journal)},
       {"storage", StorageSettings(config.storage)},
       {"gc", SettingsOf(config.upkeep.gc)},
       {"scrub", ScrubSettings(config.upkeep.scrub)},

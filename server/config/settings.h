@@ -46,9 +46,14 @@ struct Path {
   std::filesystem::path* field;
 };
 
+// Any text, so that no error has cause to quote it.
+struct Secret {
+  std::string* field;
+};
+
 struct Setting {
   std::string_view name;
-  std::variant<Flag, Count, ByteSize, Duration, Choice, Address, Path> kind;
+  std::variant<Flag, Count, ByteSize, Duration, Choice, Address, Path, Secret> kind;
 };
 
 struct SettingGroup {

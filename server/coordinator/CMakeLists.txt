@@ -11,6 +11,7 @@ add_library(coldshard_coordinator
   placement.cc
   project.cc
   report.cc
+  seat.cc
   settle.cc
   sweeper.cc
   verify.cc)

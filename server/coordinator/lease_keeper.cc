@@ -30,6 +30,12 @@ void LeaseKeeper::Drop(const Lease& lease) {
   }
 }
 
+bool LeaseKeeper::Keeps(const Lease& lease) {
+  const absl::MutexLock lock(&mutex_);
+  const auto found = held_.find(lease.migration);
+  return found != held_.end() && found->second == lease.epoch;
+}
+
 void LeaseKeeper::RenewUntilStopped(Migrations& migrations, absl::Duration interval) {
   for (;;) {
     std::vector<Lease> leases;

@@ -20,6 +20,7 @@ class LeaseKeeper {
   void Keep(const Lease& lease);
   // It then runs out, if it has not been released.
   void Drop(const Lease& lease);
+  bool Keeps(const Lease& lease);
 
  private:
   void RenewUntilStopped(Migrations& migrations, absl::Duration interval);

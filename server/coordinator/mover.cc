@@ -37,6 +37,10 @@ std::vector<Group> Hold(Context& context, std::vector<absl::StatusOr<Migration>>
 
 }  // namespace
 
+bool LostRace(const Setback& setback) {
+  return setback.migration.id == MigrationId{} || Classify(setback.why) == Fault::kLeaseLost;
+}
+
 Mover::Mover(Project& project, Job& job, OnSetback on_setback)
     : project_(project),
       job_(job),
@@ -88,6 +92,12 @@ absl::Status Mover::Resume(std::vector<Migration> migrations) {
     }
   }
   ASSIGN_OR_RETURN(auto acquired, project_.context().migrations.Acquire(migrations));
+  for (size_t i = 0; i < migrations.size(); ++i) {
+    // Our caller is waiting to hear of those that we were going to try again.
+    if (!acquired[i].ok() && tries_.contains(migrations[i].id)) {
+      on_setback_({migrations[i], acquired[i].status()});
+    }
+  }
   std::vector<Migration> must_go_forward;
   for (Group& group : Hold(project_.context(), acquired)) {
     if (group[0].outcome.empty()) {

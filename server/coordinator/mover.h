@@ -14,6 +14,9 @@
 
 namespace coldshard {
 
+// Someone else has begun or finished a move of the session since we looked.
+bool LostRace(const Setback& setback);
+
 // For use from one thread. A method fails only when the whole job should stop: the journal cannot
 // be written, a disk is full, the root stays locked, or the caller has gone.
 class Mover {

@@ -18,11 +18,6 @@ namespace {
 
 constexpr absl::Duration kLeasePoll = absl::Milliseconds(5);
 
-// Someone else has begun or finished a move of the session since we looked.
-bool LostRace(const Setback& setback) {
-  return setback.migration.id == MigrationId{} || Classify(setback.why) == Fault::kLeaseLost;
-}
-
 // There is no point in finishing an archive only to restore it, and a restore beats an expiry.
 void UnwindIfContrary(Migration& open, Direction wanted) {
   const bool restores =

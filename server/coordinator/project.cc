@@ -55,17 +55,23 @@ absl::Status Project::LoadShards() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Store*> Project::store(const std::string& shard) const {
+Store* Project::FindShard(const std::string& shard) const {
+  const absl::MutexLock lock(&shards_mutex_);
+  const auto found = shards_.find(shard);
+  return found == shards_.end() ? nullptr : found->second.get();
+}
+
+absl::StatusOr<Store*> Project::store(const std::string& shard) {
   if (shard.empty()) {
     return root_.get();
   }
-  const absl::MutexLock lock(&shards_mutex_);
-  const auto found = shards_.find(shard);
-  if (found == shards_.end()) {
-    return Error(Reason::kStoreMissing, fmt::format("the config has no shard {}", Printable(shard)),
-                 "list it under [[shards]]");
+  // Another coordinator may have just added it.
+  RETURN_IF_ERROR(FindShard(shard) == nullptr ? LoadShards() : absl::OkStatus());
+  if (Store* const found = FindShard(shard)) {
+    return found;
   }
-  return found->second.get();
+  return Error(Reason::kStoreMissing, fmt::format("the config has no shard {}", Printable(shard)),
+               "list it under [[shards]]");
 }
 
 absl::StatusOr<Binding> Project::binding(const std::string& shard) const {
@@ -93,17 +99,13 @@ absl::StatusOr<StoreInfo> Project::Describe(const std::string& shard) {
   if (known.store_id.empty() && !info->store_id.empty()) {
     // Either it is being claimed right now, or the journal has been rewound to before that.
     const absl::MutexLock lock(&claim_mutex_);
+    absl::StatusOr<StoreInfo> unclaimed = described->Describe({});
     ASSIGN_OR_RETURN(const Binding now, binding(shard));
-    return described->Describe(now.store_id.empty() ? Binding{} : now);
+    return now.store_id.empty() ? unclaimed : described->Describe(now);
   }
+  // Asked after the store, so that a migration that has begun in between is in both.
   ASSIGN_OR_RETURN(const MigrationId newest, context_.migrations.Newest(name()));
-  if (info->newest_migration > newest) {
-    return Error(Reason::kStoreMismatch,
-                 fmt::format("the journal is older than {}: it ends at migration {}, not {}",
-                             shard.empty() ? "the root" : "shard " + shard, Raw(newest),
-                             Raw(info->newest_migration)),
-                 "put back the latest journal; nothing is moved or deleted until then");
-  }
+  RETURN_IF_ERROR(RequireNotRewound(shard, newest, *info));
   return info;
 }
 
@@ -114,8 +116,14 @@ absl::Status Project::Claim(const std::string& shard) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(Store* const claimed, store(shard));
-  ASSIGN_OR_RETURN(const StoreInfo info, claimed->Claim(journal().id()));
-  return journal().Write([&](JournalTxn& db) { return Bind(db, {name(), shard}, info); });
+  // Coordinators that race here are given the same identity; or else the store refuses the late
+  // one, because the other has already put sessions in it.
+  const absl::StatusOr<StoreInfo> info = claimed->Claim(journal().id());
+  if (!info.ok()) {
+    ASSIGN_OR_RETURN(const Binding now, binding(shard));
+    return now.store_id.empty() ? info.status() : absl::OkStatus();
+  }
+  return journal().Write([&](JournalTxn& db) { return Bind(db, {name(), shard}, *info); });
 }
 
 absl::Status Project::Detach() {

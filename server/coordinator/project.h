@@ -46,7 +46,7 @@ class Project {
   absl::Status LoadShards();
 
   // STORE_MISSING for a shard that the project does not have. Valid for the project's life.
-  absl::StatusOr<Store*> store(const std::string& shard) const;
+  absl::StatusOr<Store*> store(const std::string& shard);
 
   absl::StatusOr<Binding> binding(const std::string& shard = "") const;
 
@@ -74,7 +74,7 @@ class Project {
   RootFeed* feed() const { return feed_.get(); }
   void set_feed(std::shared_ptr<RootFeed> feed) { feed_ = std::move(feed); }
 
-  // Held for the length of a tick, so that sweeps take turns.
+  // Held for the length of a tick, so that this coordinator's sweeps take turns.
   absl::Mutex& sweep_mutex() { return sweep_mutex_; }
 
  private:
@@ -84,6 +84,8 @@ class Project {
   };
 
   const Options& options() const;
+
+  Store* FindShard(const std::string& shard) const;
 
   Context& context_;
   const std::shared_ptr<Root> root_;

@@ -52,8 +52,33 @@ absl::Status Sweeper::Drain(Job& job) {
       audited |= found->audit_ended;
       backlog = found->acted && job.tally().backlog.sessions > 0;
     }
+    ASSIGN_OR_RETURN(const bool may_have_left_work, AwaitOthers(job));
+    acted |= may_have_left_work;
   }
   return absl::OkStatus();
+}
+
+// Waits for the migrations that other coordinators have open now, and takes over those whose lease
+// runs out. True if any of them bears on what there is to archive.
+absl::StatusOr<bool> Sweeper::AwaitOthers(Job& job) {
+  constexpr absl::Duration kPoll = absl::Milliseconds(50);
+  Context& context = project_.context();
+  ASSIGN_OR_RETURN(const MigrationId newest, context.migrations.Newest(project_.name()));
+  const auto is_others = [&](const Migration& open) {
+    return open.id <= newest && !open.owner.empty() && !context.leases.Keeps(open.lease());
+  };
+  Mover mover(project_, job, [&](const Setback& each) { NoteSetback(job, each, true); });
+  bool bears = false;
+  for (bool waiting = context.journal.shared(); std::exchange(waiting, false);) {
+    RETURN_IF_ERROR(ResumeOpenMigrations(project_, mover, [&](const Migration& open) {
+      const bool others = is_others(open);
+      waiting |= others;
+      bears |= others && (open.plan.direction == Direction::kArchive || !open.plan.renews_grace);
+      return others;
+    }));
+    RETURN_IF_ERROR(job.Sleep(waiting ? kPoll : absl::ZeroDuration()));
+  }
+  return bears;
 }
 
 absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by_ms,
@@ -157,7 +182,7 @@ absl::Status Sweeper::Reconcile(Mover& mover, const ProjectState& state, Finding
   }
   findings.audit_ended = page.next == Generation{};
   return project_.journal().Write(
-      [&](JournalTxn& db) { return RecordAudit(db, project_.name(), page.next); },
+      [&](JournalTxn& db) { return RecordAudit(db, project_.name(), state, page.next); },
       Durability::kRedoable);
 }
 
@@ -167,7 +192,6 @@ absl::Status Sweeper::Survey(Job& job, const ProjectState& state, int64_t finish
   ASSIGN_OR_RETURN(SurveyPage page,
                    project_.root().Survey(binding, {finished_by_ms, state.survey_cursor,
                                                     project_.sweep_options().survey_sessions}));
-  findings.survey_ended = page.next.empty();
   ASSIGN_OR_RETURN(std::vector<Candidate> candidates,
                    KeepSweepable(project_, std::exchange(page.candidates, {}), finished_by_ms));
   for (Candidate& candidate : candidates) {
@@ -182,8 +206,11 @@ absl::Status Sweeper::Survey(Job& job, const ProjectState& state, int64_t finish
   }
   return project_.journal().Write(
       [&](JournalTxn& db) {
-        RETURN_IF_ERROR(
-            RecordSurvey(db, project_.name(), page, finished_by_ms, project_.journal().NowMs()));
+        ASSIGN_OR_RETURN(const bool recorded,
+                         RecordSurvey(db, project_.name(), state, page, finished_by_ms,
+                                      project_.journal().NowMs()));
+        findings.survey_ended = recorded && page.next.empty();
+        findings.acted |= !recorded;
         ASSIGN_OR_RETURN(const Backlog backlog, ReadBacklog(db, project_.name()));
         job.Expect(backlog.rows);
         return absl::OkStatus();
@@ -238,7 +265,7 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
   for (int64_t group_size = 1;; group_size = std::min(2 * group_size, options.group_sessions)) {
     ASSIGN_OR_RETURN(const std::vector<Candidate> candidates,
                      project_.journal().Get([&](JournalTxn& db) {
-                       return TopCandidates(db, project_.name(), group_size);
+                       return TopCandidates(db, project_.name(), finished_by_ms, group_size);
                      }));
     if (candidates.empty()) {
       return "";
@@ -259,8 +286,10 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
         break;
       }
       planned.Charge(candidate.rows);
-      plans.push_back(
-          {.key = candidate.key, .target_shard = shard, .finished_by_ms = finished_by_ms});
+      plans.push_back({.key = candidate.key,
+                       .target_shard = shard,
+                       .finished_by_ms = finished_by_ms,
+                       .from_backlog = true});
     }
     ASSIGN_OR_RETURN(const Group published, mover.Start(plans));
     findings.acted = true;
@@ -280,16 +309,16 @@ void Sweeper::NoteSetback(Job& job, const Setback& setback, bool draining) {
   const MoveOptions& options = project_.context().options;
   const Migration& migration = setback.migration;
   const SessionKey& key = migration.plan.key;
-  // A session that was written to is worth another try, but not for ever.
-  const bool passing =
-      Is(setback.why, Reason::kSessionChanged) || Classify(setback.why) == Fault::kLeaseLost;
+  // One that was written to, or that someone else took, is worth another try, but not for ever.
+  const bool taken = LostRace(setback);
+  const bool passing = taken || Is(setback.why, Reason::kSessionChanged);
   const bool given_up = !passing || ++snubs_[key].setbacks >= options.max_attempts;
   if (given_up) {
     SnubFor(key, options.cooldown);
-  } else if (draining) {
+  } else if (draining || taken) {
     return;
   }
-  if (passing || Classify(setback.why) == Fault::kRefusal || migration.id == MigrationId{}) {
+  if (passing || Classify(setback.why) == Fault::kRefusal) {
     job.Blocked(key, migration.stats.rows, setback.why);
   } else {
     job.Failed(key, migration.stats.rows, setback.why);

@@ -20,7 +20,7 @@ class Sweeper {
   // FROZEN if the project is, or its breaker is open, once interrupted work has been seen to.
   absl::Status Tick(Job& job);
 
-  // Ticks until a whole pass over the sessions finds nothing to do.
+  // Ticks until a whole pass over the sessions finds nothing to do, for any coordinator.
   absl::Status Drain(Job& job);
 
  private:
@@ -35,6 +35,7 @@ class Sweeper {
     int64_t until_ms = 0;
   };
 
+  absl::StatusOr<bool> AwaitOthers(Job& job);
   absl::StatusOr<Findings> RunTick(Job& job, int64_t finished_by_ms, bool draining);
   absl::Status ResumeOpen(Job& job, Mover& mover, const ProjectState& state, bool draining);
   absl::Status Reconcile(Mover& mover, const ProjectState& state, Findings& findings);

@@ -210,15 +210,18 @@ class AdminService final : public v1::AdminService::Service {
     return Handle(context, [&] { return projects_.Remove(request->project()); });
   }
 
-  grpc::Status ListProjects(grpc::ServerContext* /*context*/,
+  grpc::Status ListProjects(grpc::ServerContext* context,
                             const v1::ListProjectsRequest* /*request*/,
                             v1::ListProjectsResponse* response) override {
-    for (const std::shared_ptr<Project>& project : projects_.All()) {
-      if (CurrentCall().caller.May(AccessRole::kReader, project->name())) {
-        response->add_names(project->name());
+    return Handle(context, [&] {
+      RETURN_IF_ERROR(projects_.Refresh());
+      for (const std::shared_ptr<Project>& project : projects_.All()) {
+        if (CurrentCall().caller.May(AccessRole::kReader, project->name())) {
+          response->add_names(project->name());
+        }
       }
-    }
-    return grpc::Status::OK;
+      return absl::OkStatus();
+    });
   }
 
  private:

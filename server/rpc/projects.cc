@@ -31,21 +31,66 @@ absl::StatusOr<std::unique_ptr<Projects>> Projects::Load(Context& context, Topol
     ASSIGN_OR_RETURN(Entry entry, projects->Connect({.config = config}));
     projects->Insert(std::move(entry));
   }
-  ASSIGN_OR_RETURN(const std::vector<std::string> texts, context.journal.Get(ListDefinitions));
+  const absl::MutexLock change(&projects->change_mutex_);
+  RETURN_IF_ERROR(projects->Reload());
+  return projects;
+}
+
+absl::Status Projects::Refresh() {
+  if (!context_.journal.shared()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const int64_t version, context_.journal.Get(ReadCatalogVersion));
+  if (version == catalog_version_) {
+    return absl::OkStatus();
+  }
+  const absl::MutexLock change(&change_mutex_);
+  return Reload();
+}
+
+absl::Status Projects::Reload() {
+  // The version first: what is read after it is at least as new.
+  ASSIGN_OR_RETURN(const int64_t version, context_.journal.Get(ReadCatalogVersion));
+  ASSIGN_OR_RETURN(std::vector<std::string> texts, context_.journal.Get(ListDefinitions));
+  for (const ServedProject& served : Served()) {
+    const std::string& text = served.root.definition;
+    if (text.empty() || std::erase(texts, text) > 0) {
+      RETURN_IF_ERROR(served.project->LoadShards());
+    } else {
+      Forget(served.project->name());
+    }
+  }
   for (const std::string& text : texts) {
     const absl::Status status = [&] {
-      ASSIGN_OR_RETURN(const ProjectConfig config, ParseAddedProject(text, topology.config()));
-      RETURN_IF_ERROR(projects->CheckUnique(config.spec));
-      ASSIGN_OR_RETURN(Entry entry, projects->Connect({config, text}));
-      projects->Insert(std::move(entry));
+      ASSIGN_OR_RETURN(const ProjectConfig config, ParseAddedProject(text, topology_.config()));
+      RETURN_IF_ERROR(CheckUnique(config.spec));
+      ASSIGN_OR_RETURN(Entry entry, Connect({config, text}));
+      Insert(std::move(entry));
       return absl::OkStatus();
     }();
+    RETURN_IF_ERROR(Is(status, Reason::kBusy) ? status : absl::OkStatus());
     // One caller's project must not keep the others from being served.
     if (!status.ok()) {
       Log(LogLevel::kError, "added_project_not_served", {{"error", MessageOf(status)}});
     }
   }
-  return projects;
+  catalog_version_ = version;
+  return absl::OkStatus();
+}
+
+std::vector<ServedProject> Projects::Served() {
+  std::vector<ServedProject> served;
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, entry] : entries_) {
+    served.push_back(entry.served);
+  }
+  return served;
+}
+
+void Projects::Forget(const std::string& name) {
+  std::map<std::string, Entry>::node_type removed;  // Stopped once the lock is released.
+  const absl::MutexLock lock(&mutex_);
+  removed = entries_.extract(name);
 }
 
 absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& definition) {
@@ -113,6 +158,7 @@ void Projects::StopSweeping() {
 }
 
 absl::StatusOr<ServedProject> Projects::Find(const std::string& name) {
+  RETURN_IF_ERROR(Refresh());
   const absl::MutexLock lock(&mutex_);
   const auto found = name.empty() && entries_.size() == 1 ? entries_.begin() : entries_.find(name);
   if (found != entries_.end()) {
@@ -138,6 +184,14 @@ std::vector<std::shared_ptr<Project>> Projects::All() {
   return all;
 }
 
+absl::Status Projects::RequireNode(const std::string& node) const {
+  return node.empty() && context_.journal.shared() && !HasOwnStores(topology_.config())
+             ? Error(Reason::kBadRequest,
+                     "coordinators that may share a journal keep no root or shard themselves",
+                     "name one of the config's [[nodes]]")
+             : absl::OkStatus();
+}
+
 absl::Status Projects::CheckUnique(const ProjectSpec& spec) {
   const absl::MutexLock lock(&mutex_);
   for (const auto& [name, entry] : entries_) {
@@ -154,12 +208,18 @@ absl::Status Projects::CheckUnique(const ProjectSpec& spec) {
 absl::StatusOr<std::string> Projects::Add(const std::string& text) {
   const absl::MutexLock change(&change_mutex_);
   ASSIGN_OR_RETURN(const ProjectConfig config, ParseAddedProject(text, topology_.config()));
+  RETURN_IF_ERROR(RequireNode(config.node));
+  RETURN_IF_ERROR(Reload());
   RETURN_IF_ERROR(CheckUnique(config.spec));
   ASSIGN_OR_RETURN(Entry entry, Connect({config, text}));
   absl::Status status = entry.served.project->Describe("").status();
   if (status.ok()) {
-    status =
-        context_.journal.Write([&](JournalTxn& db) { return Define(db, config.spec.name, text); });
+    status = context_.journal.Write([&](JournalTxn& db) {
+      ASSIGN_OR_RETURN(const int64_t version, ReadCatalogVersion(db));
+      return version == catalog_version_
+                 ? Define(db, config.spec.name, text)
+                 : Error(Reason::kBusy, "a project or a shard has just been changed", "try again");
+    });
   }
   if (!status.ok()) {
     CloseRoot(entry.served.root);
@@ -171,8 +231,8 @@ absl::StatusOr<std::string> Projects::Add(const std::string& text) {
 }
 
 absl::Status Projects::Remove(const std::string& name) {
-  const absl::MutexLock change(&change_mutex_);
   ASSIGN_OR_RETURN(const ServedProject served, Find(name));
+  const absl::MutexLock change(&change_mutex_);
   if (served.root.definition.empty()) {
     return Error(Reason::kBadRequest,
                  fmt::format("project {} is in the config file", served.project->name()),
@@ -181,12 +241,7 @@ absl::Status Projects::Remove(const std::string& name) {
   // The journal refuses while anything is at stake, and no move can begin once the root is unbound.
   RETURN_IF_ERROR(
       context_.journal.Write([&](JournalTxn& db) { return Undefine(db, served.project->name()); }));
-  std::map<std::string, Entry>::node_type removed;
-  {
-    const absl::MutexLock lock(&mutex_);
-    removed = entries_.extract(served.project->name());
-  }
-  removed = {};
+  Forget(served.project->name());
   CloseRoot(served.root);
   Log(LogLevel::kInfo, "project_removed", {{"project", served.project->name()}});
   return absl::OkStatus();

@@ -40,6 +40,12 @@ class Projects {
   // True from StopSweeping on: a call that has no end of its own should end.
   bool stopping() const { return stopping_; }
 
+  // Takes in the projects and shards that other coordinators have added or removed. Find does too.
+  absl::Status Refresh();
+
+  // BAD_REQUEST if a new root or shard may not go on `node`, where empty is this process.
+  absl::Status RequireNode(const std::string& node) const;
+
   // An empty name is the only project. PROJECT_NOT_FOUND; BAD_REQUEST if it could be any of
   // several.
   absl::StatusOr<ServedProject> Find(const std::string& name);
@@ -59,16 +65,20 @@ class Projects {
 
   Projects(Context& context, Topology& topology) : context_(context), topology_(topology) {}
 
+  absl::Status Reload() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
+  std::vector<ServedProject> Served();
+  void Forget(const std::string& name);
   absl::StatusOr<Entry> Connect(const ProjectDefinition& definition);
   absl::Status CheckUnique(const ProjectSpec& spec);
   void Insert(Entry entry);
 
   Context& context_;
   Topology& topology_;
-  absl::Mutex change_mutex_;  // Held through each Add and Remove.
+  absl::Mutex change_mutex_;  // Held through each Add, Remove and Reload.
   absl::Mutex mutex_ ABSL_ACQUIRED_AFTER(change_mutex_);
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   bool sweeping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<int64_t> catalog_version_ = 0;  // As of the last Reload.
   std::atomic<bool> stopping_ = false;
 };
 

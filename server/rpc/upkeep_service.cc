@@ -93,6 +93,7 @@ class UpkeepService final : public v1::UpkeepService::Service {
         return Error(Reason::kAlreadyExists, fmt::format("shard {} is on another node", shard),
                      "choose another name");
       }
+      RETURN_IF_ERROR(projects_.RequireNode(node));
       const bool listed =
           std::ranges::count(topology.config().shards, shard, &ShardConfig::name) > 0;
       return coldshard::AddShard(*estate.project, shard,

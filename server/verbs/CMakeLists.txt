@@ -1,5 +1,5 @@
 add_library(coldshard_server_verbs
-  chat_project.cc demo.cc demo_data.cc find_config.cc health.cc init.cc serve.cc)
+  chat_project.cc demo.cc demo_data.cc find_config.cc health.cc init.cc move_journal.cc serve.cc)
 coldshard_target(coldshard_server_verbs WIRING)
 # Each file would otherwise parse gRPC's headers again.
 set_target_properties(coldshard_server_verbs PROPERTIES UNITY_BUILD ON)

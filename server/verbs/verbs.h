@@ -8,6 +8,7 @@ namespace coldshard {
 cli::Verb DemoVerb();
 cli::Verb HealthVerb();
 cli::Verb InitVerb();
+cli::Verb MoveJournalVerb();
 cli::Verb ServeVerb();
 
 }  // namespace coldshard

@@ -53,8 +53,13 @@ absl::StatusOr<std::vector<Candidate>> KeepSweepable(JournalTxn& db, const std::
   return kept;
 }
 
-absl::Status RecordSurvey(JournalTxn& db, const std::string& project, const SurveyPage& page,
-                          int64_t finished_by_ms, int64_t now_ms) {
+absl::StatusOr<bool> RecordSurvey(JournalTxn& db, const std::string& project,
+                                  const ProjectState& read, const SurveyPage& page,
+                                  int64_t finished_by_ms, int64_t now_ms) {
+  ASSIGN_OR_RETURN(const ProjectState now, ReadProject(db, project));
+  if (now.erasures != read.erasures) {
+    return false;
+  }
   ASSIGN_OR_RETURN(const int64_t cycle,
                    db.Sql("SELECT survey_cycle FROM projects WHERE name = ?", project).Int());
   ASSIGN_OR_RETURN(int64_t position,
@@ -76,14 +81,20 @@ absl::Status RecordSurvey(JournalTxn& db, const std::string& project, const Surv
                         .Run());
   }
   RETURN_IF_ERROR(AddFlow(db, project, flow, now_ms));
-  RETURN_IF_ERROR(
-      UpdateProject(db, project, "survey_cursor = ?2, survey_position = ?3", page.next, position));
-  return page.next.empty() ? EndCycle(db, project, cycle, finished_by_ms, now_ms)
-                           : absl::OkStatus();
+  const bool advances = now.survey_cursor == read.survey_cursor;
+  RETURN_IF_ERROR(UpdateProject(db, project, "survey_cursor = ?2, survey_position = ?3",
+                                advances ? page.next : now.survey_cursor, position));
+  if (advances && page.next.empty()) {
+    RETURN_IF_ERROR(EndCycle(db, project, cycle, finished_by_ms, now_ms));
+  }
+  return true;
 }
 
-absl::Status RecordAudit(JournalTxn& db, const std::string& project, Generation next) {
-  return UpdateProject(db, project, "audit_cursor = ?2", next);
+absl::Status RecordAudit(JournalTxn& db, const std::string& project, const ProjectState& read,
+                         Generation next) {
+  return UpdateProject(db, project,
+                       "audit_cursor = CASE audit_cursor WHEN ?2 THEN ?3 ELSE audit_cursor END",
+                       read.audit_cursor, next);
 }
 
 absl::Status RestartCycles(JournalTxn& db, const std::string& project) {
@@ -94,18 +105,30 @@ absl::Status RestartCycles(JournalTxn& db, const std::string& project) {
 }
 
 absl::StatusOr<std::vector<Candidate>> TopCandidates(JournalTxn& db, const std::string& project,
-                                                     int64_t limit) {
+                                                     int64_t finished_by_ms, int64_t limit) {
   return db
-      .Sql(R"(SELECT session_key, finished_at_ms, row_count FROM candidates WHERE project = ?
+      .Sql(R"(SELECT session_key, finished_at_ms, row_count FROM candidates
+              WHERE project = ? AND finished_at_ms <= ?
               ORDER BY row_count DESC, finished_at_ms, position LIMIT ?)",
-           project, limit)
+           project, finished_by_ms, limit)
       .All([](const JournalRow& row) {
         return Candidate{SessionKey(row.String(0)), row.Int(1), row.Int(2)};
       });
 }
 
-absl::Status RemoveCandidate(JournalTxn& db, const std::string& project, const SessionKey& key) {
-  return db.Sql("DELETE FROM candidates WHERE project = ? AND session_key = ?", project, key).Run();
+absl::StatusOr<std::vector<bool>> TakeCandidates(JournalTxn& db, const std::string& project,
+                                                 std::span<const MovePlan> plans) {
+  const auto remove = [&](const MovePlan& plan) {
+    return db.Sql("DELETE FROM candidates WHERE project = ? AND session_key = ?", project,
+                  plan.key);
+  };
+  ASSIGN_OR_RETURN(const std::vector<JournalAnswer> answers, db.Batch(plans, remove));
+  std::vector<bool> taken;
+  taken.reserve(answers.size());
+  for (const JournalAnswer& answer : answers) {
+    taken.push_back(answer.changes > 0);
+  }
+  return taken;
 }
 
 absl::Status NotePublished(JournalTxn& db, const Migration& migration, int64_t now_ms) {

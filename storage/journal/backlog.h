@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,17 +33,25 @@ absl::StatusOr<std::vector<Candidate>> KeepSweepable(JournalTxn& db, const std::
                                                      std::vector<Candidate> candidates,
                                                      int64_t finished_by_ms);
 
-// Adds a page of candidates, all of which may move, and advances the survey's cursor. At the end of
-// a cycle, drops those that the cycle did not see.
-absl::Status RecordSurvey(JournalTxn& db, const std::string& project, const SurveyPage& page,
-                          int64_t finished_by_ms, int64_t now_ms);
-absl::Status RecordAudit(JournalTxn& db, const std::string& project, Generation next);
+// `read` is the project's state from before the page was made. Each moves its cursor only if no
+// other sweep has since, so that a cycle skips nothing.
+//
+// RecordSurvey adds a page of candidates, all of which may move. At the end of a cycle, it drops
+// those that the cycle did not see. False, and nothing is added, if the page may hold an erased
+// key.
+absl::StatusOr<bool> RecordSurvey(JournalTxn& db, const std::string& project,
+                                  const ProjectState& read, const SurveyPage& page,
+                                  int64_t finished_by_ms, int64_t now_ms);
+absl::Status RecordAudit(JournalTxn& db, const std::string& project, const ProjectState& read,
+                         Generation next);
 absl::Status RestartCycles(JournalTxn& db, const std::string& project);
 
-// Largest first; ties go oldest first, then by key.
+// Of those that finished by then: largest first; ties go oldest first, then by key.
 absl::StatusOr<std::vector<Candidate>> TopCandidates(JournalTxn& db, const std::string& project,
-                                                     int64_t limit);
-absl::Status RemoveCandidate(JournalTxn& db, const std::string& project, const SessionKey& key);
+                                                     int64_t finished_by_ms, int64_t limit);
+// Removes each plan's session from the backlog, and says whether it was there.
+absl::StatusOr<std::vector<bool>> TakeCandidates(JournalTxn& db, const std::string& project,
+                                                 std::span<const MovePlan> plans);
 
 // Counts an archive as drained, or starts a restored session's grace period.
 absl::Status NotePublished(JournalTxn& db, const Migration& migration, int64_t now_ms);

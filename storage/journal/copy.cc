@@ -90,8 +90,12 @@ absl::StatusOr<int64_t> CopyTable(JournalTxn& from, JournalTxn& to, const Table&
   ASSIGN_OR_RETURN(const Checksum sent, ForEachRow(from, table, [&](const Tuple& row) {
                      return to.Sql(insert, row.values()).Run();
                    }));
-  ASSIGN_OR_RETURN(const Checksum stored,
-                   ForEachRow(to, table, [](const Tuple&) { return absl::OkStatus(); }));
+  int64_t checked = 0;
+  ASSIGN_OR_RETURN(const Checksum stored, ForEachRow(to, table, [&](const Tuple&) {
+                     // A server cuts off a transaction that stays silent.
+                     return ++checked % kPageRows == 0 ? from.Sql("SELECT 1").Int().status()
+                                                       : absl::OkStatus();
+                   }));
   if (stored != sent) {
     return Error(Reason::kDamaged,
                  fmt::format("the copy of the journal's table {} differs from it", table.name));

@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
+#include "storage/journal/options.h"
 #include "storage/journal/txn.h"
 #include "storage/sql/database.h"
 
@@ -24,9 +25,14 @@ class JournalDb {
   using Body = absl::FunctionRef<absl::Status(JournalTxn& db)>;
 
   // A journal in a SQLite file, which is created if need be. NEWER_FORMAT, untouched, if a later
-  // release wrote it.
+  // release wrote it; BAD_CONFIG if it has been moved to PostgreSQL.
   static absl::StatusOr<std::unique_ptr<JournalDb>> Open(const std::filesystem::path& path,
                                                          Clock clock);
+
+  // A journal in PostgreSQL, whose tables are created if need be. Unless it is given a `clock`, it
+  // goes by the database's. BUSY, here and from any call, while the server cannot be reached.
+  static absl::StatusOr<std::unique_ptr<JournalDb>> Connect(const JournalOptions& options,
+                                                            Clock clock = nullptr);
 
   JournalDb(const JournalDb&) = delete;
   JournalDb& operator=(const JournalDb&) = delete;
@@ -35,17 +41,21 @@ class JournalDb {
   // Tells this journal from every other. As it was when the journal was opened.
   const std::string& id() const { return id_; }
 
+  // Whether other coordinators may be using it too.
+  virtual bool shared() const = 0;
+
   // The time by which leases and grace periods run.
   virtual int64_t NowMs() const = 0;
 
   // Each runs `body`, once, in a transaction, which commits if it returns OK. A Read sees one
-  // snapshot. Writes take turns, and each sees all those before it.
+  // snapshot. Writes take turns, and each sees all those before it. A Write whose commit
+  // gets no answer finds out what became of it; only if it cannot may it fail and have committed.
   virtual absl::Status Read(Body body) = 0;
   absl::Status Write(Body body, Durability durability = Durability::kPowerLoss) {
     return RunWrite(body, durability);
   }
 
-  // Rewrites what it stores, so that no byte of a deleted row is left there.
+  // Leaves as little of deleted rows as the database allows: in a SQLite file, not a byte.
   virtual absl::Status Wipe() = 0;
 
   // Read, for a `body` that returns an absl::StatusOr.

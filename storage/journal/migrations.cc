@@ -61,7 +61,10 @@ absl::Status Stale(const Migration& migration) {
 
 // Why `plan` cannot start from `location`, if it cannot.
 absl::Status CheckStart(const MovePlan& plan, const std::optional<Location>& location,
-                        const ShardRecords& shards) {
+                        bool in_backlog, const ShardRecords& shards) {
+  if (plan.from_backlog && !in_backlog) {
+    return Error(Reason::kLocationChanged, "another sweep has taken it");
+  }
   if (location.has_value() == (plan.direction == Direction::kArchive) ||
       (location && location->shard == plan.target_shard)) {
     return Error(Reason::kLocationChanged, "it has moved in the meantime");
@@ -128,9 +131,13 @@ int64_t Migrations::LeaseEndMs() const {
   return db_.NowMs() + absl::ToInt64Milliseconds(lease_time_);
 }
 
-absl::Status Migrations::ReleaseEveryLease() {
-  return db_.Write([](JournalTxn& db) {
-    return db.Sql("UPDATE migrations SET owner = NULL WHERE closed = 0 AND owner NOTNULL").Run();
+absl::Status Migrations::ReleaseEveryLease(const std::string& owner_prefix) {
+  return db_.Write([&](JournalTxn& db) {
+    return db
+        .Sql(R"(UPDATE migrations SET owner = NULL
+                WHERE closed = 0 AND substr(owner, 1, length(?1)) = ?1)",
+             owner_prefix)
+        .Run();
   });
 }
 
@@ -144,11 +151,11 @@ absl::StatusOr<std::vector<absl::StatusOr<Migration>>> Migrations::Begin(
     ASSIGN_OR_RETURN(const auto open, db.Batch(plans, [&](const MovePlan& plan) {
       return OpenByKey(db, project, plan.key);
     }));
+    ASSIGN_OR_RETURN(const std::vector<bool> in_backlog, TakeCandidates(db, project, plans));
     ASSIGN_OR_RETURN(int64_t last_id, db.Sql("SELECT last_migration FROM journal").Int());
     std::set<SessionKey> opened;
     for (size_t i = 0; i < plans.size(); ++i) {
-      RETURN_IF_ERROR(RemoveCandidate(db, project, plans[i].key));
-      absl::Status refusal = CheckStart(plans[i], locations[i], shards);
+      absl::Status refusal = CheckStart(plans[i], locations[i], in_backlog[i], shards);
       if (refusal.ok() && (!open[i].rows.empty() || !opened.insert(plans[i].key).second)) {
         refusal =
             Error(Reason::kLeaseHeld, "another migration is moving it", "coldshard migrations");

@@ -20,8 +20,8 @@ class Migrations {
   // `owner` names this process in the leases that it takes.
   Migrations(JournalDb& db, std::string owner, absl::Duration lease_time);
 
-  // For a process that has the journal to itself: whoever held a lease before it is gone.
-  absl::Status ReleaseEveryLease();
+  // For a process that knows that every owner whose name starts so is gone.
+  absl::Status ReleaseEveryLease(const std::string& owner_prefix = "");
 
   // Opens and leases a migration for each plan, from wherever its session lives. For one plan:
   // LEASE_HELD if it has an open migration, LOCATION_CHANGED if it is not where such a move starts

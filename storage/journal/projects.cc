@@ -11,12 +11,15 @@ namespace coldshard {
 absl::StatusOr<ProjectState> ReadProject(JournalTxn& db, const std::string& project) {
   ProjectState state;
   RETURN_IF_ERROR(db.Sql(R"(SELECT frozen_reason, poisoned_streak, last_probe_ms, survey_cursor,
-                              audit_cursor FROM projects WHERE name = ?)",
+                              audit_cursor, erasures FROM projects WHERE name = ?)",
                          project)
                       .Each([&](const JournalRow& row) {
                         state = {row[0].is_null() ? std::nullopt : std::optional(row.String(0)),
-                                 row.Int(1), row.Int(2), SessionKey(row.String(3)),
-                                 row.As<Generation>(4)};
+                                 row.Int(1),
+                                 row.Int(2),
+                                 SessionKey(row.String(3)),
+                                 row.As<Generation>(4),
+                                 row.Int(5)};
                       }));
   return state;
 }
@@ -61,11 +64,20 @@ absl::Status NoteProbe(JournalTxn& db, const std::string& project, int64_t now_m
   return UpdateProject(db, project, "last_probe_ms = ?2", now_ms);
 }
 
+absl::StatusOr<int64_t> ReadCatalogVersion(JournalTxn& db) {
+  return db.Sql("SELECT catalog_version FROM journal").Int();
+}
+
+absl::Status NoteCatalogChange(JournalTxn& db) {
+  return db.Sql("UPDATE journal SET catalog_version = catalog_version + 1").Run();
+}
+
 absl::StatusOr<std::vector<std::string>> ListDefinitions(JournalTxn& db) {
   return db.Sql("SELECT definition FROM projects WHERE definition NOTNULL").All(FirstText);
 }
 
 absl::Status Define(JournalTxn& db, const std::string& project, const std::string& definition) {
+  RETURN_IF_ERROR(NoteCatalogChange(db));
   return UpdateProject(db, project, "definition = ?2", definition);
 }
 
@@ -75,6 +87,7 @@ absl::Status Undefine(JournalTxn& db, const std::string& project) {
   for (const char* table : {"candidates", "restores", "flow", "throttles"}) {
     RETURN_IF_ERROR(db.Sql(fmt::format("DELETE FROM {} WHERE project = ?", table), project).Run());
   }
+  RETURN_IF_ERROR(NoteCatalogChange(db));
   return db.Sql("DELETE FROM projects WHERE name = ?", project).Run();
 }
 
@@ -100,10 +113,25 @@ absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
 }
 
 absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info) {
+  ASSIGN_OR_RETURN(const int64_t last, db.Sql("SELECT last_migration FROM journal").Int());
+  RETURN_IF_ERROR(RequireNotRewound(store.shard, MigrationId{last}, info));
   return db
-      .Sql("INSERT INTO stores(project, shard, store_id, revision) VALUES (?, ?, ?, ?)",
-           store.project, store.shard, info.store_id, info.revision)
+      .Sql(R"(INSERT INTO stores(project, shard, store_id, revision, last_migration)
+              VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING)",
+           store.project, store.shard, info.store_id, info.revision, info.newest_migration)
       .Run();
+}
+
+absl::Status RequireNotRewound(const std::string& shard, MigrationId newest,
+                               const StoreInfo& info) {
+  if (info.newest_migration <= newest) {
+    return absl::OkStatus();
+  }
+  return Error(Reason::kStoreMismatch,
+               fmt::format("the journal is older than {}: it ends at migration {}, not {}",
+                           shard.empty() ? "the root" : "shard " + shard, Raw(newest),
+                           Raw(info.newest_migration)),
+               "put back the latest journal; nothing is moved or deleted until then");
 }
 
 absl::Status NoteRevision(JournalTxn& db, const StoreName& store, int64_t revision) {

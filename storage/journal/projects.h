@@ -35,6 +35,10 @@ absl::Status NoteForBreaker(JournalTxn& db, const Migration& migration, Migratio
                             int64_t now_ms);
 absl::Status NoteProbe(JournalTxn& db, const std::string& project, int64_t now_ms);
 
+// Goes up whenever a project or a shard is added, changed or removed.
+absl::StatusOr<int64_t> ReadCatalogVersion(JournalTxn& db);
+absl::Status NoteCatalogChange(JournalTxn& db);
+
 // The config text of projects that were added through the API.
 absl::StatusOr<std::vector<std::string>> ListDefinitions(JournalTxn& db);
 absl::Status Define(JournalTxn& db, const std::string& project, const std::string& definition);
@@ -45,7 +49,10 @@ absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project);
 
 // Leaves `journal_id` empty.
 absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store);
+// Leaves a store that is bound as it is.
 absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info);
+// STORE_MISMATCH if the store has seen a later migration than the journal's `newest`.
+absl::Status RequireNotRewound(const std::string& shard, MigrationId newest, const StoreInfo& info);
 absl::Status NoteRevision(JournalTxn& db, const StoreName& store, int64_t revision);
 // Lets the project's root be claimed afresh. STILL_ARCHIVED if the project has a stake.
 absl::Status UnbindRoot(JournalTxn& db, const std::string& project);

@@ -31,6 +31,8 @@ struct MovePlan {
   // For a restore. Not when the sweep restores a session only to archive it afresh.
   bool renews_grace = true;
   Discard discard = Discard::kNo;
+  // For a sweep: only if the session is still in the backlog. Not stored.
+  bool from_backlog = false;
 
   // What someone has asked for by name, a restore or an erasure, goes on.
   bool StopsWhenFrozen() const {
@@ -89,6 +91,7 @@ struct ProjectState {
   int64_t last_probe_ms = 0;
   SessionKey survey_cursor;
   Generation audit_cursor{};
+  int64_t erasures = 0;
 };
 
 }  // namespace coldshard

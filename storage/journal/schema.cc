@@ -8,16 +8,25 @@ namespace coldshard {
 
 // `closed` repeats what `state` says, for the indexes. The root's row in `stores` has an empty
 // shard name.
+//
+// The columns that an index asks to be NOTNULL never are NULL. That keeps the index to statements
+// that compare them: PostgreSQL, having last seen the table empty, would search it for a key.
 const char* const kJournalSchema = R"(
 CREATE TABLE journal(
   id TEXT PRIMARY KEY,
-  last_migration INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+  last_migration INTEGER NOT NULL DEFAULT 0,
+  catalog_version INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+CREATE TABLE seats(
+  name TEXT PRIMARY KEY,
+  has_stores INTEGER NOT NULL,
+  until_ms INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE projects(
   name TEXT PRIMARY KEY,
   definition TEXT,
   frozen_reason TEXT,
   poisoned_streak INTEGER NOT NULL DEFAULT 0,
   last_probe_ms INTEGER NOT NULL DEFAULT 0,
+  erasures INTEGER NOT NULL DEFAULT 0,
   survey_cursor BLOB,
   survey_cycle INTEGER NOT NULL DEFAULT 0,
   survey_position INTEGER NOT NULL DEFAULT 0,
@@ -68,14 +77,14 @@ CREATE TABLE locations(
   project TEXT, session_key BLOB,
   shard TEXT NOT NULL,
   copy INTEGER NOT NULL,
-  generation INTEGER NOT NULL,
+  generation INTEGER,
   hash BLOB NOT NULL,
   row_count INTEGER NOT NULL,
   bytes INTEGER NOT NULL,
   stored_bytes INTEGER NOT NULL,
   archived_at_ms INTEGER NOT NULL,
   PRIMARY KEY (project, session_key)) WITHOUT ROWID;
-CREATE INDEX locations_by_generation ON locations(project, generation);
+CREATE INDEX locations_by_generation ON locations(project, generation) WHERE generation NOTNULL;
 CREATE TABLE cursors(
   project TEXT, patrol INTEGER,
   position INTEGER NOT NULL,
@@ -106,11 +115,12 @@ CREATE TABLE restores(
 CREATE TABLE candidates(
   project TEXT, session_key BLOB,
   row_count INTEGER NOT NULL,
-  finished_at_ms INTEGER NOT NULL,
+  finished_at_ms INTEGER,
   cycle INTEGER NOT NULL,
   position INTEGER NOT NULL,
   PRIMARY KEY (project, session_key)) WITHOUT ROWID;
-CREATE INDEX candidates_by_priority ON candidates(project, row_count DESC, finished_at_ms, position);
+CREATE INDEX candidates_by_priority ON candidates(project, row_count DESC, finished_at_ms, position)
+  WHERE finished_at_ms NOTNULL;
 CREATE TABLE consumers(
   project TEXT, name TEXT,
   cursor TEXT NOT NULL,

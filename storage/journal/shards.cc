@@ -1,5 +1,7 @@
 #include "storage/journal/shards.h"
 
+#include "storage/journal/projects.h"
+
 namespace coldshard {
 
 absl::StatusOr<ShardRecords> ReadShards(JournalTxn& db, const std::string& project) {
@@ -23,6 +25,7 @@ absl::StatusOr<ShardState> ReadShardState(JournalTxn& db, const std::string& pro
 
 absl::Status WriteShard(JournalTxn& db, const std::string& project, const std::string& shard,
                         const ShardRecord& record) {
+  RETURN_IF_ERROR(NoteCatalogChange(db));
   return db
       .Sql(R"(INSERT INTO shards VALUES (?1, ?2, ?3, ?4)
               ON CONFLICT (project, name) DO UPDATE

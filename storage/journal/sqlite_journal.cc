@@ -1,4 +1,5 @@
-// The embedded journal: one SQLite file, which one process has to itself.
+#include "storage/journal/sqlite_journal.h"
+
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -8,7 +9,6 @@
 #include "absl/synchronization/mutex.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "storage/journal/journal_db.h"
 #include "storage/journal/schema.h"
 #include "storage/secure_delete.h"
 #include "storage/sql/pool.h"
@@ -55,6 +55,8 @@ class SqliteJournal final : public JournalDb {
         clock_(std::move(clock)),
         writer_(std::move(writer)) {}
 
+  bool shared() const override { return false; }
+
   int64_t NowMs() const override { return absl::ToUnixMillis(clock_()); }
 
   absl::Status Read(Body body) override {
@@ -96,7 +98,7 @@ class SqliteJournal final : public JournalDb {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<JournalDb>> JournalDb::Open(const std::filesystem::path& path,
+absl::StatusOr<std::unique_ptr<JournalDb>> OpenJournalFile(const std::filesystem::path& path,
                                                            Clock clock) {
   RETURN_IF_ERROR(CreatePrivateFile(path));
   ASSIGN_OR_RETURN(std::unique_ptr<Database> db, OpenFile(path));
@@ -112,6 +114,31 @@ absl::StatusOr<std::unique_ptr<JournalDb>> JournalDb::Open(const std::filesystem
   }
   ASSIGN_OR_RETURN(const auto id, db->Sql("SELECT id FROM journal").First(FirstString));
   return std::make_unique<SqliteJournal>(std::move(db), id.value_or(""), std::move(clock));
+}
+
+absl::StatusOr<FileState> ReadFileState(JournalDb& file) {
+  ASSIGN_OR_RETURN(const int64_t state,
+                   file.Get([](JournalTxn& db) { return db.Sql("PRAGMA application_id").Int(); }));
+  return static_cast<FileState>(state);
+}
+
+absl::Status WriteFileState(JournalDb& file, FileState state) {
+  return file.Write([&](JournalTxn& db) {
+    return db.Sql(fmt::format("PRAGMA application_id = {}", static_cast<int>(state))).Run();
+  });
+}
+
+absl::StatusOr<std::unique_ptr<JournalDb>> JournalDb::Open(const std::filesystem::path& path,
+                                                           Clock clock) {
+  ASSIGN_OR_RETURN(std::unique_ptr<JournalDb> file, OpenJournalFile(path, std::move(clock)));
+  ASSIGN_OR_RETURN(const FileState state, ReadFileState(*file));
+  if (state != FileState::kInUse) {
+    return Error(
+        Reason::kBadConfig,
+        fmt::format("the journal has moved from {} to PostgreSQL", Printable(path.native())),
+        "set `url` under [journal], or COLDSHARD_JOURNAL_URL");
+  }
+  return file;
 }
 
 }  // namespace coldshard

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "storage/journal/projects.h"
+
 namespace coldshard {
 
 absl::StatusOr<Cursor> ReadCursor(JournalTxn& db, const std::string& project, Patrol patrol) {
@@ -131,6 +133,7 @@ absl::StatusOr<std::optional<MigrationId>> ForgetSession(JournalTxn& db, const s
       db.Sql("UPDATE projects SET survey_cursor = NULL WHERE name = ? AND survey_cursor = ?",
              project, key)
           .Run());
+  RETURN_IF_ERROR(UpdateProject(db, project, "erasures = erasures + 1"));
   ASSIGN_OR_RETURN(const int64_t newest, db.Sql("SELECT last_migration FROM journal").Int());
   return MigrationId{newest};
 }

@@ -1,6 +1,7 @@
 """Black-box tests of the real binary: /usr/bin/python3 -m pytest -n 2 tests/e2e
 
-The binary is $COLDSHARD, or build/release/coldshard.
+The binary is $COLDSHARD, or build/release/coldshard. With --journal=postgres, each site keeps its
+journal in PostgreSQL.
 """
 import os
 import shutil
@@ -13,10 +14,15 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.postgres import Server  # noqa: E402
 from support.process import REPOSITORY  # noqa: E402
 from support.site import Site  # noqa: E402
 
 STUBS_VARIABLE = "E2E_GRPC_STUBS"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--journal", choices=["embedded", "postgres"], default="embedded")
 
 
 def pytest_configure(config):
@@ -34,7 +40,15 @@ def pytest_configure(config):
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Server() as server:
+        yield server
+
+
 @pytest.fixture
-def site(tmp_path: Path):
+def site(tmp_path: Path, request):
     with Site(tmp_path / "site") as site:
+        if request.config.getoption("journal") == "postgres":
+            site.share_journal(request.getfixturevalue("postgres").create_database())
         yield site

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "server/coordinator/moves.h"
 #include "server/coordinator/sweeper.h"
+#include "storage/journal/copy.h"
 #include "storage/root/root_store.h"
 #include "storage/sessions/session_reader.h"
 #include "storage/shard/shard_store.h"
+#include "tests/support/journals.h"
 
 namespace coldshard {
 namespace {
@@ -40,6 +42,7 @@ Cluster::Cluster()
     : folder_(std::filesystem::temp_directory_path() / ("coldshard-test-" + RandomId())),
       hook_(Unhooked) {
   std::filesystem::create_directory(folder_);
+  WipeTestJournal();
   spec_ = {.name = "test",
            .root = folder_ / "root.db",
            .sessions = {.table = "sessions", .finished_at_ms = "ended_at", .key = {"id"}},
@@ -71,9 +74,9 @@ void Cluster::Restart() {
   context_.reset();
   hook_ = Unhooked;
   crashed_ = false;
-  journal_ = JournalDb::Open(folder_ / "journal.db", [this] {
-               return absl::Now() + absl::Milliseconds(clock_offset_ms_.load());
-             }).value();
+  journal_ = OpenTestJournal(folder_ / "journal.db", [this] {
+    return absl::Now() + absl::Milliseconds(clock_offset_ms_.load());
+  });
   context_ = std::make_unique<Context>(*journal_, "test", moves_);
   EXPECT_OK(context_->migrations.ReleaseEveryLease());
   root_file_ = std::make_shared<RootFile>(spec_, storage_);
@@ -180,6 +183,12 @@ absl::StatusOr<std::vector<std::string>> Cluster::Read(const std::string& key,
 }
 
 audit::Site Cluster::site() const {
+  if (journal_->shared()) {  // The audit reads files.
+    for (const char* file : {"journal.db", "journal.db-wal", "journal.db-shm"}) {
+      std::filesystem::remove(folder_ / file);
+    }
+    EXPECT_OK(SnapshotJournal(*journal_, folder_ / "journal.db"));
+  }
   return {spec_.name, spec_.root, folder_ / "journal.db", {folder_ / "one.db", folder_ / "two.db"}};
 }
 

@@ -15,7 +15,7 @@ def findings(site, stage, feed=None):
         "stage": stage,
         "project": name,
         "root": site.root.path,
-        "journal": site.data_dir / "journal.db",
+        "journal": site.journal_file(),
         "shards": sorted((site.data_dir / "shards" / name).glob("*.db")),
         "twin": site.twin.path,
         "session_of": {table: ", ".join(sql) for table, sql in site.session_columns().items()},

@@ -18,6 +18,7 @@ class Site(ExitStack):
         self.socket = self.data_dir / "coldshard.sock"
         self.root = Database(folder / "root.db")
         self.twin = Database(folder.with_suffix(".twin.db"))
+        self.journal = None  # Unless it is in PostgreSQL.
         self.project = {"name": "app", "root": "root.db"}
         self.config = {
             "data_dir": "data",
@@ -41,6 +42,25 @@ class Site(ExitStack):
             self.config[name] = (
                 self.config.get(name, {}) | value if isinstance(value, dict) else value)
         self.config_file.write_text(to_toml(self.config))
+
+    def share_journal(self, journal):
+        """Takes effect with the next `configure`."""
+        self.journal = journal
+        self.config["journal"] = {"url": journal.url}
+
+    def journal_file(self):
+        """The embedded journal, or a copy of the rows that PostgreSQL has now."""
+        if self.journal is None:
+            return self.data_dir / "journal.db"
+        copy = Database(self.folder.with_suffix(".journal.db"))
+        copy.path.unlink(missing_ok=True)
+        with copy.connect() as db:
+            db.execute("BEGIN")
+            for name, (columns, rows) in self.journal.tables().items():
+                db.execute(f"CREATE TABLE {name}({', '.join(map(quoted, columns))})")
+                db.executemany(f"INSERT INTO {name} VALUES ({','.join('?' * len(columns))})", rows)
+            db.execute("COMMIT")
+        return copy.path
 
     def table(self, name):
         return next(table for table in self.project["tables"] if table["name"] == name)
