@@ -11,6 +11,7 @@ function(coldshard_test name)
 endfunction()
 
 add_subdirectory(audit)
+add_subdirectory(simulation)
 
 add_library(coldshard_test_cluster support/application.cc support/cluster.cc support/journals.cc)
 coldshard_target(coldshard_test_cluster WIRING)

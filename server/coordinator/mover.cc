@@ -18,6 +18,17 @@ auto Route(const Migration& migration) {
   return std::tuple(migration.source_shard, migration.plan.target_shard, migration.outcome.empty());
 }
 
+// Gives back those that were poisoned after their caller had looked, and so may not be retried.
+absl::Status PassOverPoisoned(Context& context, std::vector<absl::StatusOr<Migration>>& leased) {
+  for (absl::StatusOr<Migration>& each : leased) {
+    if (each.ok() && each->state == MigrationState::kPoisoned && each->outcome.empty()) {
+      RETURN_IF_ERROR(context.migrations.Release({&*each, 1}));
+      each = Error(Reason::kLeaseHeld, "it has just been poisoned");
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Keeps the leases that were granted, and sorts their migrations into groups.
 std::vector<Group> Hold(Context& context, std::vector<absl::StatusOr<Migration>>& leased) {
   std::map<decltype(Route({})), Group> by_route;
@@ -99,6 +110,7 @@ absl::Status Mover::Resume(std::vector<Migration> migrations) {
     }
   }
   std::vector<Migration> must_go_forward;
+  RETURN_IF_ERROR(PassOverPoisoned(project_.context(), acquired));
   for (Group& group : Hold(project_.context(), acquired)) {
     if (group[0].outcome.empty()) {
       Attempt attempt(project_, job_, std::move(group));

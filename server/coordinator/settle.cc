@@ -1,6 +1,7 @@
 #include "server/coordinator/settle.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -91,6 +92,24 @@ bool ShouldUnwind(const Setback& setback) {
           (fault == Fault::kIntegrity && setback.migration.plan.direction != Direction::kArchive));
 }
 
+// A store that has abandoned a migration can never go on with it. So none is told to until the
+// journal has the outcome, for whoever holds the lease next.
+std::vector<Setback> SaveAndUnwind(Project& project, Job& job, Group group) {
+  const auto outcomes = project.context().migrations.Save(group);
+  std::vector<Setback> results;
+  Group saved;
+  for (size_t i = 0; i < group.size(); ++i) {
+    if (const absl::Status status = outcomes.ok() ? (*outcomes)[i] : outcomes.status();
+        status.ok()) {
+      saved.push_back(std::move(group[i]));
+    } else {
+      results.push_back({std::move(group[i]), status});
+    }
+  }
+  std::ranges::move(Unwind(project, job, std::move(saved)), std::back_inserter(results));
+  return results;
+}
+
 }  // namespace
 
 std::vector<Setback> Unwind(Project& project, Job& job, Group group) {
@@ -133,18 +152,7 @@ std::vector<Setback> SettleSetbacks(Project& project, Job& job, Attempt& attempt
   }
   Park(context, settled, attempt.copied_something());
   if (!refused.empty()) {
-    // Saves the outcome first, since a store that has abandoned a migration can never go on with
-    // it.
-    const absl::Status saved = context.migrations.Save(refused);
-    std::vector<Setback> unwound;
-    if (saved.ok()) {
-      unwound = Unwind(project, job, std::move(refused));
-    } else {
-      for (Migration& migration : refused) {
-        unwound.push_back({std::move(migration), saved});
-      }
-    }
-    for (Setback& each : unwound) {
+    for (Setback& each : SaveAndUnwind(project, job, std::move(refused))) {
       each.why.Update(refusals[each.migration.id]);
       settled.push_back(std::move(each));
     }

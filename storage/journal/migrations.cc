@@ -252,21 +252,27 @@ absl::StatusOr<std::vector<absl::Status>> Migrations::Advance(std::span<Migratio
   return outcomes;
 }
 
-absl::Status Migrations::Save(std::span<const Migration> migrations) {
+absl::StatusOr<std::vector<absl::Status>> Migrations::Save(std::span<const Migration> migrations) {
   return SaveAll(migrations, /*keep_leases=*/true);
 }
 
 absl::Status Migrations::Release(std::span<const Migration> migrations) {
-  return SaveAll(migrations, /*keep_leases=*/false);
+  return SaveAll(migrations, /*keep_leases=*/false).status();
 }
 
-absl::Status Migrations::SaveAll(std::span<const Migration> migrations, bool keep_leases) {
-  return db_.Write([&](JournalTxn& db) {
-    for (const Migration& migration : migrations) {
-      RETURN_IF_ERROR(Swap(db, migration, migration.state, keep_leases, db_.NowMs()).Run());
+absl::StatusOr<std::vector<absl::Status>> Migrations::SaveAll(std::span<const Migration> migrations,
+                                                              bool keep_leases) {
+  std::vector<absl::Status> outcomes;
+  RETURN_IF_ERROR(db_.Write([&](JournalTxn& db) {
+    ASSIGN_OR_RETURN(const auto swapped, db.Batch(migrations, [&](const Migration& each) {
+      return Swap(db, each, each.state, keep_leases, db_.NowMs());
+    }));
+    for (size_t i = 0; i < migrations.size(); ++i) {
+      outcomes.push_back(swapped[i].changes == 0 ? Stale(migrations[i]) : absl::OkStatus());
     }
     return absl::OkStatus();
-  });
+  }));
+  return outcomes;
 }
 
 absl::Status Migrations::Renew(std::span<const Lease> leases) {

@@ -41,7 +41,7 @@ class Migrations {
                                                     MigrationEvent event);
 
   // Each saves them as Advance does, in their present state. Release also gives up their leases.
-  absl::Status Save(std::span<const Migration> migrations);
+  absl::StatusOr<std::vector<absl::Status>> Save(std::span<const Migration> migrations);
   absl::Status Release(std::span<const Migration> migrations);
 
   absl::Status Renew(std::span<const Lease> leases);
@@ -63,7 +63,8 @@ class Migrations {
   absl::Status Prune(const std::string& project, int64_t before_ms);
 
  private:
-  absl::Status SaveAll(std::span<const Migration> migrations, bool keep_leases);
+  absl::StatusOr<std::vector<absl::Status>> SaveAll(std::span<const Migration> migrations,
+                                                    bool keep_leases);
   int64_t LeaseEndMs() const;
 
   JournalDb& db_;

@@ -81,8 +81,8 @@ absl::Status Copies::Append(const Move& move, const std::string& layout, const C
               chunk.row_count, chunk.data.size(), id, CopyState::kCopying, chunk.first_row)
           .Changes());
   if (extended == 0) {
-    return Error(Reason::kInternal, fmt::format("the chunk at row {} does not continue copy {}",
-                                                chunk.first_row, Raw(id)));
+    return Error(Reason::kBusy, fmt::format("another call has moved copy {} on from row {}",
+                                            Raw(id), chunk.first_row));
   }
   return db_
       .Sql(R"(INSERT INTO chunks(copy, first_row, row_count, bytes, checksum, data)

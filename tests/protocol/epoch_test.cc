@@ -124,6 +124,21 @@ TEST_F(Epoch, TheJournalRefusesAStepFromAStateThatHasPassed) {
               FailsWith(Reason::kStaleEpoch));
 }
 
+TEST_F(Epoch, AHolderThatTheJournalHasReplacedLeavesNoTombstone) {
+  DoAt("before Finalize", [&] {
+    app_->Run("UPDATE parts SET text = text WHERE message = 'a1'");
+    // The new holder goes away before either store has heard of it.
+    AdvanceClock(2 * moves_.lease);
+    Migrations& journal = project().context().migrations;
+    const Migration stale = Latest();
+    const Migration usurper = journal.Acquire({&stale, 1}).value()[0].value();
+    EXPECT_OK(journal.Release({&usurper, 1}));
+  });
+  ASSERT_OK(Drain());
+  EXPECT_TRUE(reached());
+  ExpectNothingLost();
+}
+
 TEST_F(Epoch, APurgeStopsAtItsNextBatchOnceTakenOver) {
   Usurp("before Purge", [&] { return Archive("a"); });
   const Migration holder = Latest();
@@ -157,6 +172,15 @@ TEST_F(Epoch, ATombstoneRefusesEvenTheEpochThatLeftIt) {
   EXPECT_OK(Call(current, kSteps[9]));
   EXPECT_OK(Call(current, kSteps[10]));
   ExpectEveryStepRefused(current, /*also_unwinding=*/false);
+}
+
+TEST_F(Epoch, ALateClaimLeavesAStoreItsIdentity) {
+  for (const std::string shard : {"", "one"}) {
+    ASSERT_OK(project().Claim(shard));
+    ASSERT_OK(project().store(shard).value()->Claim(project().journal().id()));
+    EXPECT_OK(project().Describe(shard));
+  }
+  EXPECT_OK(Archive("a"));
 }
 
 TEST_F(Epoch, TheFirstPurgeCannotTouchALaterGeneration) {

@@ -63,6 +63,20 @@ TEST_F(Failure, ThreeWithNoProgressPoisonThatSessionAloneAndItStaysUsable) {
   ExpectNothingLost();
 }
 
+TEST_F(Failure, OneThatIsPoisonedWhileAnotherCallerLooksIsLeftToCoolDown) {
+  Fail("before Copy", down_, 3);
+  EXPECT_FALSE(Archive("a").ok());
+  Migration as_seen = Latest();
+  as_seen.state = MigrationState::kFailed;
+  Job job;
+  Mover mover(project(), job, [](const Setback& setback) { ADD_FAILURE() << setback.why; });
+  EXPECT_OK(mover.Resume({as_seen}));
+  EXPECT_OK(mover.Finish(/*retry=*/false));
+  EXPECT_EQ(Latest().state, MigrationState::kPoisoned);
+  EXPECT_EQ(Latest().attempts, 3);
+  EXPECT_EQ(Latest().owner, "");
+}
+
 TEST_F(Failure, AttemptsThatCopySomethingDoNotCount) {
   Fail("after a chunk", down_);  // Each attempt gets one of six chunks across.
   for (int tick = 0; ShardOf("a").empty(); ++tick) {
