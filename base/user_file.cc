@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -33,6 +34,26 @@ absl::Status WriteError(const std::filesystem::path& path) {
   return Error(ReasonOf(failure), MessageOf(failure), "choose a writable folder with free space");
 }
 
+absl::Status RequireFreeName(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return std::filesystem::exists(std::filesystem::symlink_status(path, unknown)) ? NameTaken(path)
+                                                                                 : absl::OkStatus();
+}
+
+// Renames `temporary`, and then clears it.
+absl::Status GiveName(std::string& temporary, const std::filesystem::path& path) {
+  if (renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0) {
+    return WriteError(path);
+  }
+  temporary.clear();
+  const int folder = open((path.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) {
+    return WriteError(path);
+  }
+  const absl::Cleanup close_folder = [folder] { close(folder); };
+  return fsync(folder) == 0 ? absl::OkStatus() : WriteError(path);
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadConfigFile(const std::filesystem::path& path,
@@ -55,10 +76,7 @@ absl::StatusOr<std::string> ReadConfigFile(const std::filesystem::path& path,
 }
 
 absl::StatusOr<std::unique_ptr<NewFile>> NewFile::Create(const std::filesystem::path& path) {
-  std::error_code unknown;
-  if (std::filesystem::exists(std::filesystem::symlink_status(path, unknown))) {
-    return NameTaken(path);
-  }
+  RETURN_IF_ERROR(RequireFreeName(path));
   std::string temporary = path.parent_path() / ".coldshard-partial-XXXXXX";
   const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
   if (descriptor < 0) {
@@ -89,17 +107,41 @@ absl::Status NewFile::Append(std::string_view bytes) {
 }
 
 absl::Status NewFile::Commit() {
-  if (fsync(descriptor_) != 0 ||
-      renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) != 0) {
-    return WriteError(path_);
-  }
-  temporary_.clear();
-  const int folder = open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
-  if (folder < 0) {
-    return WriteError(path_);
-  }
-  const absl::Cleanup close_folder = [folder] { close(folder); };
-  return fsync(folder) == 0 ? absl::OkStatus() : WriteError(path_);
+  return fsync(descriptor_) == 0 ? GiveName(temporary_, path_) : WriteError(path_);
 }
+
+absl::StatusOr<std::unique_ptr<NewFolder>> NewFolder::Create(const std::filesystem::path& path) {
+  const std::filesystem::path named = path.has_filename() ? path : path.parent_path();
+  RETURN_IF_ERROR(RequireFreeName(named));
+  std::string temporary = (named.is_absolute() ? named : "." / named).native() + ".partial-XXXXXX";
+  if (mkdtemp(temporary.data()) == nullptr) {
+    return WriteError(named);
+  }
+  return std::unique_ptr<NewFolder>(new NewFolder(named, std::move(temporary)));
+}
+
+NewFolder::NewFolder(std::filesystem::path path, std::string temporary)
+    : path_(std::move(path)), temporary_(std::move(temporary)) {}
+
+NewFolder::~NewFolder() {
+  if (!temporary_.empty()) {
+    std::error_code ignored;
+    std::filesystem::remove_all(temporary_, ignored);
+  }
+}
+
+absl::StatusOr<std::unique_ptr<NewFile>> NewFolder::AddFile(const std::filesystem::path& relative) {
+  if (!relative.has_filename() || relative.is_absolute() ||
+      std::count(relative.begin(), relative.end(), "..") > 0) {
+    return Error(Reason::kBadRequest,
+                 fmt::format("{} is no name for a file in {}", Printable(relative.native()),
+                             Printable(path_.native())));
+  }
+  const std::filesystem::path path = temporary_ / relative;
+  RETURN_IF_ERROR(CreatePrivateDirectory(path.parent_path()));
+  return NewFile::Create(path);
+}
+
+absl::Status NewFolder::Commit() { return GiveName(temporary_, path_); }
 
 }  // namespace coldshard

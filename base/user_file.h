@@ -38,4 +38,27 @@ class NewFile {
   int descriptor_;
 };
 
+// The same for a folder. Its temporary name is the final one with `.partial-` and six letters.
+class NewFolder {
+ public:
+  // ALREADY_EXISTS: something has that name.
+  static absl::StatusOr<std::unique_ptr<NewFolder>> Create(const std::filesystem::path& path);
+
+  NewFolder(const NewFolder&) = delete;
+  NewFolder& operator=(const NewFolder&) = delete;
+  ~NewFolder();
+
+  // Makes the folders above it too. BAD_REQUEST if `relative` leads out of this one.
+  absl::StatusOr<std::unique_ptr<NewFile>> AddFile(const std::filesystem::path& relative);
+
+  // As NewFile's, once each file in it has been committed.
+  absl::Status Commit();
+
+ private:
+  NewFolder(std::filesystem::path path, std::string temporary);
+
+  std::filesystem::path path_;
+  std::string temporary_;
+};
+
 }  // namespace coldshard

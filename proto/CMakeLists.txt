@@ -23,6 +23,6 @@ function(coldshard_proto_library target)
   target_link_libraries(${target} PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 endfunction()
 
-coldshard_proto_library(coldshard_proto common feed search admin operations sessions upkeep)
-coldshard_proto_library(coldshard_storage_proto storage search_storage store_upkeep)
+coldshard_proto_library(coldshard_proto common feed search admin operations sessions upkeep rescue)
+coldshard_proto_library(coldshard_storage_proto storage search_storage store_upkeep store_rescue)
 target_link_libraries(coldshard_storage_proto PUBLIC coldshard_proto)

@@ -10,12 +10,13 @@
 
 namespace coldshard {
 
-std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics,
-                                 Throttles& throttles) {
+std::vector<Api> CoordinatorApis(Projects& projects, StorageNode& node,
+                                 SearchMetrics& search_metrics, Throttles& throttles) {
   std::vector<Api> apis;
   apis.push_back({"AdminService", MakeAdminService(projects)});
   apis.push_back({"FeedService", MakeFeedService(projects)});
   apis.push_back({"OperationsService", MakeOperationsService(projects, throttles)});
+  apis.push_back({"RescueService", MakeRescueService(projects, node)});
   apis.push_back({"SearchService", MakeSearchService(projects, search_metrics)});
   apis.push_back({"SessionService", MakeSessionService(projects)});
   apis.push_back({"UpkeepService", MakeUpkeepService(projects)});
@@ -26,6 +27,7 @@ std::vector<Api> StorageApis(StorageNode& node) {
   std::vector<Api> apis;
   apis.push_back({"SearchStorageService", MakeSearchStorageService(node)});
   apis.push_back({"StorageService", MakeStorageService(node)});
+  apis.push_back({"StoreRescueService", MakeStoreRescueService(node)});
   apis.push_back({"StoreUpkeepService", MakeStoreUpkeepService(node)});
   return apis;
 }

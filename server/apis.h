@@ -13,8 +13,8 @@ class StorageNode;
 class Throttles;
 
 // Every RPC of these needs a row in auth/policy.cc.
-std::vector<Api> CoordinatorApis(Projects& projects, SearchMetrics& search_metrics,
-                                 Throttles& throttles);
+std::vector<Api> CoordinatorApis(Projects& projects, StorageNode& node,
+                                 SearchMetrics& search_metrics, Throttles& throttles);
 std::vector<Api> StorageApis(StorageNode& node);
 
 Directory DirectoryOf(Projects& projects);

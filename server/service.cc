@@ -163,7 +163,7 @@ class Here final : public Service {
     std::vector<Api> apis;
     if (projects_ != nullptr) {
       addresses.push_back(data_dir_->socket_address());
-      apis = CoordinatorApis(*projects_, *search_metrics_, *throttles_);
+      apis = CoordinatorApis(*projects_, *node_, *search_metrics_, *throttles_);
       access.record = AuditLogIn(*journal_, topology_.config().service.audit_retention);
       access.directory = DirectoryOf(*projects_);
     }

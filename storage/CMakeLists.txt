@@ -35,6 +35,7 @@ add_library(coldshard_storage
   journal/postgres/wire.cc
   journal/postgres/write_lock.cc
   journal/projects.cc
+  journal/recovery.cc
   journal/schema.cc
   journal/seats.cc
   journal/shards.cc
@@ -58,6 +59,7 @@ add_library(coldshard_storage
   root/index_scan.cc
   root/key_set.cc
   root/markers.cc
+  root/outward_keys.cc
   root/pacer.cc
   root/projection.cc
   root/purge.cc
@@ -65,12 +67,14 @@ add_library(coldshard_storage
   root/root_connection.cc
   root/root_file.cc
   root/root_objects.cc
+  root/root_rescue.cc
   root/root_store.cc
   root/root_upkeep.cc
   root/row_inserter.cc
   root/schema.cc
   root/session_scan.cc
   root/session_sql.cc
+  root/shapes.cc
   root/survey.cc
   root/trigger_text.cc
   root/upkeep.cc
@@ -108,8 +112,10 @@ add_library(coldshard_storage
   shard/copies.cc
   shard/copy_reader.cc
   shard/shard_file.cc
+  shard/shard_rescue.cc
   shard/shard_store.cc
   shard/shard_upkeep.cc
+  snapshot.cc
   sql/database.cc
   sql/frame_gatherer.cc
   sql/query.cc

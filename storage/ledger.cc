@@ -6,6 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "base/text.h"
+#include "storage/rescue.h"
 
 namespace coldshard {
 namespace {
@@ -68,7 +69,7 @@ absl::Status Ledger::RequireNoSessions() {
 
 absl::Status Ledger::Mismatch(std::string_view what) const {
   return Error(Reason::kStoreMismatch, fmt::format("{} {}", Printable(db_.path().native()), what),
-               "put back the database and the data directory that belong together; "
+               "put back the files that belong together, or run `coldshard recover --dry-run`; "
                "nothing is moved or deleted until then");
 }
 
@@ -107,6 +108,26 @@ absl::Status Ledger::Claim(const std::string& journal_id) {
       .Sql("INSERT INTO coldshard_store(format, store_id, journal_id) VALUES (?, ?, ?)",
            kStoreFormat, RandomId(), journal_id)
       .Run();
+}
+
+absl::StatusOr<Credentials> Ledger::Identify() {
+  ASSIGN_OR_RETURN(const StoreInfo info, Read());
+  if (info.store_id.empty()) {
+    return Credentials{};
+  }
+  ASSIGN_OR_RETURN(
+      const int64_t highest,
+      db_.Sql("SELECT max(newest_migration, oldest_open_migration - 1) FROM coldshard_store")
+          .Int());
+  return Credentials{info.store_id, info.newest_migration, MigrationId{highest}};
+}
+
+absl::StatusOr<Credentials> Ledger::Adopt(const Binding& binding) {
+  RETURN_IF_ERROR(BeginStep(binding).status());
+  RETURN_IF_ERROR(db_.Sql("UPDATE coldshard_store SET store_id = ?, journal_id = ?", RandomId(),
+                          binding.journal_id)
+                      .Run());
+  return Identify();
 }
 
 absl::StatusOr<int64_t> Ledger::BeginStep(const Binding& binding) {

@@ -9,6 +9,8 @@
 
 namespace coldshard {
 
+struct Credentials;
+
 // A view of a store's `coldshard_store` and `coldshard_leases`, for use inside one transaction.
 class Ledger {
  public:
@@ -23,6 +25,12 @@ class Ledger {
 
   // Gives the store an identity under `journal_id`, once. STORE_MISMATCH if it has sessions.
   absl::Status Claim(const std::string& journal_id);
+
+  // As Read.
+  absl::StatusOr<Credentials> Identify();
+
+  // Gives the store that `binding` describes a new identity under its journal, sessions and all.
+  absl::StatusOr<Credentials> Adopt(const Binding& binding);
 
   // Checks `binding` before a step writes, and returns the store's new revision. Because this
   // always writes, the commit always syncs, even when the step finds its work already done by a

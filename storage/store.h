@@ -41,7 +41,7 @@ struct StoreInfo {
   int64_t anchorless_sessions = 0;  // In a root: archived sessions whose anchor was deleted.
 };
 
-enum class ConflictPolicy { kRefuse = 0, kKeepRoot = 1, kRenumber = 2 };
+enum class ConflictPolicy { kRefuse = 0, kKeepRoot = 1, kRenumber = 2, kKeepDangling = 3 };
 
 // Makes a restore bring back nothing. The numbers are stored in the journal.
 enum class Discard {

@@ -37,6 +37,11 @@ class RootUpkeep {
   virtual absl::StatusOr<std::vector<SessionKey>> Identify(const Binding& binding,
                                                            const SessionKey& key) = 0;
 
+  // Those of `others` that name the same session as `key`, by the affinity and collation that the
+  // key's columns have today.
+  virtual absl::StatusOr<std::vector<SessionKey>> FindEqual(
+      const Binding& binding, const SessionKey& key, const std::vector<SessionKey>& others) = 0;
+
   // Deletes and overwrites the session's rows and anchor, as the application, and returns how many.
   // SESSION_ARCHIVED while it has a marker.
   virtual absl::StatusOr<int64_t> Erase(const Binding& binding, const SessionKey& key) = 0;

@@ -34,6 +34,9 @@ coldshard_test(protocol_test
   audit/audit_test.cc protocol/journal_test.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+coldshard_test(rescue_test rescue/backup_test.cc rescue/recover_test.cc rescue/rescue_cluster.cc
+  LIBS coldshard_test_cluster coldshard_rescue)
+set_target_properties(rescue_test PROPERTIES UNITY_BUILD ON)
 coldshard_test(search_test
   protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)

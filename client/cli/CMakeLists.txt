@@ -13,6 +13,7 @@ add_library(coldshard_cli
   verbs/abandon.cc
   verbs/archive.cc
   verbs/audit.cc
+  verbs/backup.cc
   verbs/check.cc
   verbs/compact.cc
   verbs/consumers.cc
@@ -28,6 +29,7 @@ add_library(coldshard_cli
   verbs/project.cc
   verbs/read.cc
   verbs/rebuild_index.cc
+  verbs/recover.cc
   verbs/rehome.cc
   verbs/restore.cc
   verbs/scrub.cc

@@ -11,7 +11,8 @@ std::vector<Verb> ServiceVerbs() {
           RestoreVerb(),  RehomeVerb(),   MigrationsVerb(), AbandonVerb(),      FreezeVerb(),
           UnfreezeVerb(), ThrottleVerb(), AuditVerb(),      SessionsVerb(),     LocateVerb(),
           ReadVerb(),     SearchVerb(),   WriteVerb(),      DeleteVerb(),       EraseVerb(),
-          ExportVerb(),   FeedVerb(),     ConsumersVerb(),  ProjectVerb(),      DetachVerb()};
+          ExportVerb(),   FeedVerb(),     ConsumersVerb(),  ProjectVerb(),      BackupVerb(),
+          RecoverVerb(),  DetachVerb()};
 }
 
 Option KeyOption(std::vector<std::string>& words) {

@@ -42,8 +42,11 @@ const std::vector<PolicyRow>& Policy() {
       {"OperationsService", {"ListThrottles"}, kInspect},
       {"OperationsService", {"SetThrottles"}, kOperate},
 
+      {"RescueService", {"Backup", "Recover"}, kOperateService},
+
       {"StorageService", {}, kStorage},
       {"SearchStorageService", {}, kStorage},
+      {"StoreRescueService", {}, kStorage},
       {"StoreUpkeepService", {}, kStorage},
   };
   return kRows;

@@ -7,19 +7,22 @@ add_library(coldshard_rpc
   index_status.cc
   jobs.cc
   projects.cc
+  remote_rescue.cc
   remote_store.cc
   remote_upkeep.cc
+  rescue_service.cc
   root_feed_calls.cc
   root_sessions.cc
   session_service.cc
   storage_node.cc
   storage_service.cc
+  store_rescue_service.cc
   store_upkeep_service.cc
   topology.cc
   upkeep_service.cc)
 coldshard_target(coldshard_rpc WIRING)
 target_link_libraries(coldshard_rpc
-  PUBLIC coldshard_auth coldshard_coordinator coldshard_upkeep coldshard_config coldshard_client
+  PUBLIC coldshard_auth coldshard_coordinator coldshard_upkeep coldshard_rescue coldshard_config coldshard_client
          coldshard_storage_proto)
 # Every file here includes gRPC's headers, which take longer to parse than the file does.
 set_target_properties(coldshard_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)

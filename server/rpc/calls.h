@@ -24,6 +24,20 @@ absl::StatusOr<Reply> CallStore(grpc::ClientContext& context, const StoreEndpoin
   return reply;
 }
 
+// The same, for any other of the node's services.
+template <typename Stub, typename Request, typename Reply>
+absl::StatusOr<Reply> CallNode(const StoreEndpoint& endpoint,
+                               grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                            Reply*),
+                               const Binding& binding, Request& request) {
+  endpoint.Address(binding, *request.mutable_store());
+  Stub stub(endpoint.channel);
+  grpc::ClientContext context;
+  Reply reply;
+  RETURN_IF_ERROR(FromGrpc((stub.*method)(&context, request, &reply), context));
+  return reply;
+}
+
 // Gives each message to `take`. If that fails, cancels the call and returns its failure.
 template <typename Reply, typename Take>
 absl::Status ReadStream(grpc::ClientContext& context, grpc::ClientReader<Reply>& stream,

@@ -1,42 +1,21 @@
 #include "server/rpc/remote_upkeep.h"
 
 #include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
 
 #include <utility>
 
-#include "client/wire.h"
 #include "coldshard/v1/store_upkeep.grpc.pb.h"
+#include "server/rpc/calls.h"
+#include "server/rpc/id_lists.h"
 
 namespace coldshard {
 namespace {
 
 using UpkeepStub = v1::StoreUpkeepService::Stub;
 
-template <typename Request, typename Reply>
-absl::StatusOr<Reply> CallUpkeep(const StoreEndpoint& endpoint,
-                                 grpc::Status (UpkeepStub::*method)(grpc::ClientContext*,
-                                                                    const Request&, Reply*),
-                                 const Binding& binding, Request& request) {
-  endpoint.Address(binding, *request.mutable_store());
-  UpkeepStub stub(endpoint.channel);
-  grpc::ClientContext context;
-  Reply reply;
-  RETURN_IF_ERROR(FromGrpc((stub.*method)(&context, request, &reply), context));
-  return reply;
-}
-
-template <typename Message>
-std::vector<Generation> GenerationsOf(const Message& message) {
-  std::vector<Generation> generations;
-  for (const int64_t generation : message.generations()) {
-    generations.push_back(Generation{generation});
-  }
-  return generations;
-}
-
 DeletedPage PageOf(const v1::DeletedSessions& page) {
-  return {GenerationsOf(page), page.checked(), Generation{page.next_generation()}};
+  return {AsIds<Generation>(page.generations()), page.checked(),
+          Generation{page.next_generation()}};
 }
 
 class RemoteRootUpkeep final : public RootUpkeep {
@@ -50,7 +29,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     request.set_after_generation(Raw(after));
     request.set_limit(limit);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::ListDeleted, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::ListDeleted, binding, request));
     return PageOf(reply.page());
   }
 
@@ -59,20 +38,17 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::RecheckRequest request;
     request.set_after_generation(Raw(after));
     request.set_limit(limit);
-    ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::Recheck, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallNode(endpoint_, &UpkeepStub::Recheck, binding, request));
     return PageOf(reply.page());
   }
 
   absl::StatusOr<std::vector<Generation>> FindMarked(
       const Binding& binding, const std::vector<Generation>& generations) override {
     v1::FindMarkedRequest request;
-    for (const Generation generation : generations) {
-      request.add_generations(Raw(generation));
-    }
+    AddIds(generations, request.mutable_generations());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::FindMarked, binding, request));
-    return GenerationsOf(reply);
+                     CallNode(endpoint_, &UpkeepStub::FindMarked, binding, request));
+    return AsIds<Generation>(reply.generations());
   }
 
   absl::StatusOr<std::vector<SessionKey>> Identify(const Binding& binding,
@@ -80,7 +56,20 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::IdentifyRequest request;
     request.set_key(key.bytes());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::Identify, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::Identify, binding, request));
+    return std::vector<SessionKey>(reply.keys().begin(), reply.keys().end());
+  }
+
+  absl::StatusOr<std::vector<SessionKey>> FindEqual(
+      const Binding& binding, const SessionKey& key,
+      const std::vector<SessionKey>& others) override {
+    v1::FindEqualRequest request;
+    request.set_key(key.bytes());
+    for (const SessionKey& other : others) {
+      request.add_others(other.bytes());
+    }
+    ASSIGN_OR_RETURN(const auto reply,
+                     CallNode(endpoint_, &UpkeepStub::FindEqual, binding, request));
     return std::vector<SessionKey>(reply.keys().begin(), reply.keys().end());
   }
 
@@ -88,7 +77,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::EraseRowsRequest request;
     request.set_key(key.bytes());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::EraseRows, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::EraseRows, binding, request));
     return reply.rows();
   }
 
@@ -106,7 +95,7 @@ class RemoteShardUpkeep final : public ShardUpkeep {
     request.set_after_copy(Raw(after));
     request.set_limit(limit);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::ListSpares, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::ListSpares, binding, request));
     std::vector<Spare> spares;
     for (const v1::SpareCopy& spare : reply.spares()) {
       spares.push_back({CopyId{spare.id()}, SessionKey(spare.key()), Generation{spare.generation()},
@@ -119,12 +108,10 @@ class RemoteShardUpkeep final : public ShardUpkeep {
   absl::StatusOr<Dropped> Drop(const Binding& binding, const std::vector<CopyId>& copies,
                                int64_t superseded_by_ms) override {
     v1::DropCopiesRequest request;
-    for (const CopyId copy : copies) {
-      request.add_copies(Raw(copy));
-    }
+    AddIds(copies, request.mutable_copies());
     request.set_superseded_by_ms(superseded_by_ms);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::DropCopies, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::DropCopies, binding, request));
     return Dropped{reply.copies(), reply.stored_bytes()};
   }
 
@@ -134,13 +121,13 @@ class RemoteShardUpkeep final : public ShardUpkeep {
     request.set_key(key.bytes());
     request.set_newest_copy(Raw(newest));
     ASSIGN_OR_RETURN(const auto reply,
-                     CallUpkeep(endpoint_, &UpkeepStub::EraseCopies, binding, request));
+                     CallNode(endpoint_, &UpkeepStub::EraseCopies, binding, request));
     return Dropped{reply.copies(), reply.stored_bytes()};
   }
 
   absl::Status Wipe(const Binding& binding) override {
     v1::WipeRequest request;
-    return CallUpkeep(endpoint_, &UpkeepStub::Wipe, binding, request).status();
+    return CallNode(endpoint_, &UpkeepStub::Wipe, binding, request).status();
   }
 
  private:

@@ -16,6 +16,8 @@ std::unique_ptr<grpc::Service> MakeStorageService(StorageNode& node);
 std::unique_ptr<grpc::Service> MakeFeedService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeAdminService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeSessionService(Projects& projects);
+std::unique_ptr<grpc::Service> MakeRescueService(Projects& projects, StorageNode& node);
+std::unique_ptr<grpc::Service> MakeStoreRescueService(StorageNode& node);
 std::unique_ptr<grpc::Service> MakeStoreUpkeepService(StorageNode& node);
 std::unique_ptr<grpc::Service> MakeUpkeepService(Projects& projects);
 

@@ -119,10 +119,10 @@ absl::StatusOr<std::shared_ptr<LocalShard>> StorageNode::FindShard(const v1::Sto
   RETURN_IF_ERROR(RequireHere(*project, store.shard()));
   std::shared_ptr<LocalShard>& shard = project->shards[store.shard()];
   if (shard == nullptr) {
-    shard = std::make_shared<LocalShard>(
-        StoreName{store.project(), store.shard()},
-        topology_.config().data_dir / "shards" / store.project() / (store.shard() + ".db"),
-        project->definition.config.spec);
+    shard =
+        std::make_shared<LocalShard>(StoreName{store.project(), store.shard()},
+                                     shards_folder() / store.project() / (store.shard() + ".db"),
+                                     project->definition.config.spec);
   }
   return shard;
 }
@@ -138,6 +138,10 @@ absl::StatusOr<std::shared_ptr<Store>> StorageNode::FindPeer(const v1::StoreRef&
                                                              const std::string& shard) {
   ASSIGN_OR_RETURN(StoreEndpoint endpoint, FindEndpoint(store, shard));
   return MakeRemoteStore(std::move(endpoint));
+}
+
+bool StorageNode::IsElsewhere(const StoreName& shard) const {
+  return topology_.NodeOf({.spec = {.name = shard.project}}, shard.shard).value_or(name_) != name_;
 }
 
 void StorageNode::Close(const std::string& project) {

@@ -57,6 +57,12 @@ class StorageNode {
 
   void Close(const std::string& project);
 
+  // Whether it knows the shard to be another node's.
+  bool IsElsewhere(const StoreName& shard) const;
+
+  std::filesystem::path shards_folder() const { return topology_.config().data_dir / "shards"; }
+  const std::filesystem::path& scratch_folder() const { return scratch_; }
+
   // A name for a temporary file in the data directory.
   std::filesystem::path NewScratchPath() const;
 

@@ -1,6 +1,7 @@
 #include "coldshard/v1/store_upkeep.grpc.pb.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
+#include "server/rpc/id_lists.h"
 #include "server/rpc/services.h"
 #include "server/rpc/storage_node.h"
 #include "storage/root/root_upkeep.h"
@@ -21,16 +22,6 @@ template <typename Response>
 void FillDropped(const Dropped& dropped, Response& out) {
   out.set_copies(dropped.copies);
   out.set_stored_bytes(dropped.stored_bytes);
-}
-
-template <typename Id, typename Numbers>
-std::vector<Id> AsIds(const Numbers& numbers) {
-  std::vector<Id> ids;
-  ids.reserve(numbers.size());
-  for (const int64_t number : numbers) {
-    ids.push_back(Id{number});
-  }
-  return ids;
 }
 
 class StoreUpkeepService final : public v1::StoreUpkeepService::Service {
@@ -76,6 +67,19 @@ class StoreUpkeepService final : public v1::StoreUpkeepService::Service {
     return OnRoot(context, request->store(), [&](RootUpkeep& root, const Binding& binding) {
       ASSIGN_OR_RETURN(const std::vector<SessionKey> keys,
                        root.Identify(binding, SessionKey(request->key())));
+      for (const SessionKey& key : keys) {
+        response->add_keys(key.bytes());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status FindEqual(grpc::ServerContext* context, const v1::FindEqualRequest* request,
+                         v1::FindEqualResponse* response) override {
+    return OnRoot(context, request->store(), [&](RootUpkeep& root, const Binding& binding) {
+      const std::vector<SessionKey> others(request->others().begin(), request->others().end());
+      ASSIGN_OR_RETURN(const std::vector<SessionKey> keys,
+                       root.FindEqual(binding, SessionKey(request->key()), others));
       for (const SessionKey& key : keys) {
         response->add_keys(key.bytes());
       }

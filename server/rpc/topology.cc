@@ -111,10 +111,7 @@ absl::StatusOr<std::string> Topology::NodeOf(const ProjectConfig& project,
   return added.at(shard);
 }
 
-absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& project,
-                                                 const std::string& shard) {
-  ASSIGN_OR_RETURN(const std::string node, NodeOf(project.config, shard));
-  const std::shared_ptr<AddedShards> added = AddedTo(project.config.spec.name);
+std::shared_ptr<grpc::Channel> Topology::ChannelTo(const std::string& node) {
   const absl::MutexLock lock(&mutex_);
   std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
   if (stub == nullptr) {
@@ -124,12 +121,21 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
         address, plain ? grpc::InsecureChannelCredentials() : tls_, ChannelSettings());
     stub = v1::StorageService::NewStub(channels_[node]);
   }
+  return channels_[node];
+}
+
+absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& project,
+                                                 const std::string& shard) {
+  ASSIGN_OR_RETURN(const std::string node, NodeOf(project.config, shard));
+  const std::shared_ptr<AddedShards> added = AddedTo(project.config.spec.name);
+  const std::shared_ptr<grpc::Channel> channel = ChannelTo(node);
+  const absl::MutexLock lock(&mutex_);
   std::shared_ptr<SharedThrottles>& throttles = throttles_[project.config.spec.name];
   if (throttles == nullptr) {
     throttles = std::make_shared<SharedThrottles>();
   }
   return StoreEndpoint{
-      stub, {project.config.spec.name, shard}, project.text, channels_[node], added, throttles};
+      stubs_[node], {project.config.spec.name, shard}, project.text, channel, added, throttles};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(

@@ -51,6 +51,9 @@ class Topology {
   absl::StatusOr<StoreEndpoint> Endpoint(const ProjectDefinition& project,
                                          const std::string& shard);
 
+  // `node` is empty or one of the config's.
+  std::shared_ptr<grpc::Channel> ChannelTo(const std::string& node);
+
   // The project's shards, listed and learnt, by name.
   absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> ConnectShards(
       const ProjectDefinition& project);

@@ -1,5 +1,7 @@
 #include "server/upkeep/holds.h"
 
+#include "storage/journal/recovery.h"
+
 namespace coldshard {
 
 absl::StatusOr<bool> MayCollect(const Estate& estate, const SessionKey& key,
@@ -8,6 +10,10 @@ absl::StatusOr<bool> MayCollect(const Estate& estate, const SessionKey& key,
   ASSIGN_OR_RETURN(const std::optional<Migration> open,
                    project.context().migrations.FindOpen(project.name(), key));
   return !open.has_value();
+}
+
+absl::Status RequireNoBackup(JournalTxn& db, const Project& project) {
+  return RequireNoHold(db, project.name(), project.journal().NowMs());
 }
 
 }  // namespace coldshard

@@ -8,4 +8,8 @@ namespace coldshard {
 // have a spare copy deleted. An erasure does not ask.
 absl::StatusOr<bool> MayCollect(const Estate& estate, const SessionKey& key, Generation generation);
 
+// BUSY while a backup holds the project's copies. Ask after the evidence against a copy has been
+// gathered: a backup that begins later cannot need it.
+absl::Status RequireNoBackup(JournalTxn& db, const Project& project);
+
 }  // namespace coldshard

@@ -6,6 +6,7 @@
 #include "server/coordinator/paging.h"
 #include "server/coordinator/placement.h"
 #include "server/log.h"
+#include "server/upkeep/holds.h"
 #include "storage/journal/locations.h"
 #include "storage/journal/shards.h"
 
@@ -30,7 +31,10 @@ absl::Status RequireNoSessions(JournalTxn& db, const std::string& project,
   return in_use
              ? Error(Reason::kStillArchived,
                      fmt::format("sessions live on shard {}, or are moving to or from it", shard),
-                     "coldshard shard drain " + shard)
+                     fmt::format(
+                         "`coldshard shard drain {0}`; or, if it is gone for good, `coldshard "
+                         "recover --lost {0} --dry-run`",
+                         shard))
              : absl::OkStatus();
 }
 
@@ -166,6 +170,7 @@ absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool fo
   }
   RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
     RETURN_IF_ERROR(RequireNoSessions(db, project.name(), shard));
+    RETURN_IF_ERROR(RequireNoBackup(db, project));
     RETURN_IF_ERROR(UnbindShard(db, project.name(), shard));
     return WriteShard(db, project.name(), shard, {.state = ShardState::kRemoved});
   }));

@@ -94,6 +94,14 @@ absl::Status DropSpares(CollectRun& run, const std::string& shard) {
         tally.waiting_bytes += spare.stored_bytes;
       }
     }
+    const absl::Status unheld =
+        project.journal().Read([&](JournalTxn& db) { return RequireNoBackup(db, project); });
+    if (Is(unheld, Reason::kBusy)) {
+      tally.waiting_copies += dropped.copies;
+      tally.waiting_bytes += dropped.stored_bytes;
+      continue;
+    }
+    RETURN_IF_ERROR(unheld);
     if (!garbage.empty() && !run.request.dry_run) {
       RETURN_IF_ERROR(project.CheckUnfrozen());
       ASSIGN_OR_RETURN(dropped, store->Drop(binding, garbage, run.due_by_ms()));

@@ -101,14 +101,25 @@ absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project) {
 
 absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
   Binding binding;
+  bool recovering = false;
   RETURN_IF_ERROR(db.Sql(R"(SELECT store_id, revision, coalesce(
                               (SELECT min(id) FROM migrations WHERE project = ?1 AND closed = 0),
                               (SELECT last_migration + 1 FROM journal))
-                            FROM stores WHERE project = ?1 AND shard = ?2)",
+                            FROM stores WHERE project = ?1 AND shard = ?2
+                            UNION ALL SELECT NULL, NULL, NULL
+                            FROM projects WHERE name = ?1 AND recovery NOTNULL)",
                          store.project, store.shard)
                       .Each([&](const JournalRow& row) {
+                        recovering |= row[0].is_null();
                         binding = {"", row.String(0), row.Int(1), row.As<MigrationId>(2)};
                       }));
+  if (recovering) {
+    return Error(Reason::kStoreMismatch,
+                 fmt::format("project {} awaits recovery: the journal is from a backup, or a "
+                             "recovery has not finished",
+                             store.project),
+                 "coldshard recover");
+  }
   return binding;
 }
 
@@ -131,7 +142,8 @@ absl::Status RequireNotRewound(const std::string& shard, MigrationId newest,
                fmt::format("the journal is older than {}: it ends at migration {}, not {}",
                            shard.empty() ? "the root" : "shard " + shard, Raw(newest),
                            Raw(info.newest_migration)),
-               "put back the latest journal; nothing is moved or deleted until then");
+               "put back the latest journal, or run `coldshard recover`; nothing is moved or "
+               "deleted until then");
 }
 
 absl::Status NoteRevision(JournalTxn& db, const StoreName& store, int64_t revision) {

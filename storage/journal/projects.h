@@ -47,7 +47,7 @@ absl::Status Undefine(JournalTxn& db, const std::string& project);
 // Whether any of its sessions is archived or moving.
 absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project);
 
-// Leaves `journal_id` empty.
+// Leaves `journal_id` empty. STORE_MISMATCH between BeginRecovery and FinishRecovery.
 absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store);
 // Leaves a store that is bound as it is.
 absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info);

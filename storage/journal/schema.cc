@@ -24,6 +24,7 @@ CREATE TABLE projects(
   name TEXT PRIMARY KEY,
   definition TEXT,
   frozen_reason TEXT,
+  recovery TEXT,
   poisoned_streak INTEGER NOT NULL DEFAULT 0,
   last_probe_ms INTEGER NOT NULL DEFAULT 0,
   erasures INTEGER NOT NULL DEFAULT 0,
@@ -104,6 +105,10 @@ CREATE TABLE collections(
   collected_copies INTEGER NOT NULL,
   collected_bytes INTEGER NOT NULL,
   failure TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE holds(
+  project TEXT, backup TEXT,
+  until_ms INTEGER NOT NULL,
+  PRIMARY KEY (project, backup)) WITHOUT ROWID;
 CREATE TABLE damage(
   project TEXT, generation INTEGER,
   copy INTEGER NOT NULL,

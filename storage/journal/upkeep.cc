@@ -112,6 +112,16 @@ absl::StatusOr<UpkeepReport> ReadUpkeep(JournalTxn& db, const std::string& proje
   return report;
 }
 
+absl::StatusOr<std::vector<SessionKey>> ListSweptKeys(JournalTxn& db, const std::string& project,
+                                                      const SessionKey& after, int64_t limit) {
+  return db
+      .Sql(R"(SELECT session_key FROM candidates WHERE project = ?1 AND session_key > ?2
+              UNION SELECT session_key FROM restores WHERE project = ?1 AND session_key > ?2
+              ORDER BY 1 LIMIT ?3)",
+           project, after, limit)
+      .All([](const JournalRow& row) { return SessionKey(row.String(0)); });
+}
+
 absl::StatusOr<std::optional<MigrationId>> ForgetSession(JournalTxn& db, const std::string& project,
                                                          const SessionKey& key) {
   ASSIGN_OR_RETURN(const bool in_use,

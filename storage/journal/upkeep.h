@@ -74,6 +74,10 @@ struct UpkeepReport {
 
 absl::StatusOr<UpkeepReport> ReadUpkeep(JournalTxn& db, const std::string& project);
 
+// The keys that the sweep remembers, as candidates or as lately restored, in order.
+absl::StatusOr<std::vector<SessionKey>> ListSweptKeys(JournalTxn& db, const std::string& project,
+                                                      const SessionKey& after, int64_t limit);
+
 // If the session is neither archived nor moving, deletes every mention of its key and returns the
 // newest migration: no copy of the session up to that one is needed.
 absl::StatusOr<std::optional<MigrationId>> ForgetSession(JournalTxn& db, const std::string& project,

@@ -112,7 +112,8 @@ absl::Status AddAdvice(RootConnection& root, std::vector<Finding>& findings) {
             {false,
              Printable(fmt::format("deleting a row of {} does not cascade to archived rows of {}",
                                    key.parent, table.info->name)),
-             "delete or restore the sessions concerned first"});
+             "delete or restore the sessions concerned first; otherwise their restore is refused "
+             "until `--on-conflict` says what to do"});
       }
     }
   }

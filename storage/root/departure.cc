@@ -9,6 +9,7 @@
 #include "storage/root/checkup.h"
 #include "storage/root/commit_step.h"
 #include "storage/root/root_objects.h"
+#include "storage/root/shapes.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -84,7 +85,11 @@ absl::StatusOr<BatchResult> Departure::Prepare(const Batch& batch, const Progres
       return CheckEligible(root.db(), eligibility, move);
     });
   }));
-  RETURN_IF_ERROR(CommitStep(file_, batch, outcomes, AddMarker));
+  bool noted = false;
+  RETURN_IF_ERROR(CommitStep(file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+    RETURN_IF_ERROR(AddMarker(root, move));
+    return std::exchange(noted, true) ? absl::OkStatus() : NoteShapes(root.db(), root.schema());
+  }));
   RETURN_IF_ERROR(RecordParents(batch, outcomes, progress));
   // After the fences, so that each row has its last revision before it is read.
   RETURN_IF_ERROR(CompactFeed(file_, batch.binding, progress));

@@ -205,7 +205,7 @@ absl::Status Markers::NoteRenumbering() {
   return db_.Sql("UPDATE coldshard_repairs SET renumberings = renumberings + 1").Run();
 }
 
-absl::Status Markers::ForgetSome(Generation generation, int64_t& room) {
+std::vector<std::pair<std::string, std::string>> Markers::Satellites() const {
   std::vector<std::pair<std::string, std::string>> satellites{
       {"coldshard_voids", "first_row"}, {"coldshard_renumbered", "table_name, old_id"}};
   for (const MovedTable& table : schema_.tables) {
@@ -213,7 +213,27 @@ absl::Status Markers::ForgetSome(Generation generation, int64_t& room) {
       satellites.emplace_back(LinkTable(table), KeyNames(table.owner.key.size()));
     }
   }
-  for (const auto& [table, key] : satellites) {
+  return satellites;
+}
+
+absl::StatusOr<Generation> Markers::NextGeneration(Generation after) {
+  if (!schema_.claimed()) {
+    return Generation{};
+  }
+  constexpr const char* kNext = "SELECT min(generation) AS next FROM {} WHERE generation > ?1";
+  std::string each = fmt::format(kNext, "coldshard_sessions");
+  for (const auto& [table, key] : Satellites()) {
+    if (FindNamed(schema_.catalog.ours, table) != nullptr) {
+      each += " UNION ALL " + fmt::format(kNext, Quote(table));
+    }
+  }
+  ASSIGN_OR_RETURN(const int64_t next,
+                   db_.Sql(fmt::format("SELECT min(next) FROM ({})", each), after).Int());
+  return Generation{next};
+}
+
+absl::Status Markers::ForgetSome(Generation generation, int64_t& room) {
+  for (const auto& [table, key] : Satellites()) {
     ASSIGN_OR_RETURN(const int64_t deleted,
                      db_.Sql(fmt::format(R"(DELETE FROM {0} WHERE (generation, {1}) IN (
                                               SELECT generation, {1} FROM {0}

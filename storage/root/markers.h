@@ -105,8 +105,13 @@ class Markers {
   // from `room`. If any room is left, so is no row.
   absl::Status ForgetSome(Generation generation, int64_t& room);
 
+  // The next that has a marker, or a row in the satellites. 0 if there is none.
+  absl::StatusOr<Generation> NextGeneration(Generation after);
+
  private:
   Marker Read(const Row& row) const;
+  // Each table, with what follows the generation in its key.
+  std::vector<std::pair<std::string, std::string>> Satellites() const;
 
   Database& db_;
   const RootSchema& schema_;

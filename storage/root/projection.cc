@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace coldshard {
 namespace {
@@ -34,6 +35,28 @@ bool NameWasReused(const TableLayout& sealed, const TableInfo& today, size_t pos
           SameName(sealed.columns[position + 1].name, today.columns[position + 1].name));
 }
 
+// Where today's columns begin to be ones that were dropped and added again (shapes.h).
+size_t FirstReAdded(const TableLayout& sealed, const MovedTable& today) {
+  const std::vector<ColumnInfo>& columns = today.info->columns;
+  // A rename can give a column another's name, and is for the config to explain.
+  const bool renamed = std::ranges::any_of(sealed.columns, [&](const ColumnLayout& old) {
+    const ColumnInfo* column = FindRenamed(today, old.name);
+    return column != nullptr && today.info->FindColumn(old.name) != nullptr;
+  });
+  if (renamed || std::ranges::count(today.altered_from, sealed.columns) == 0) {
+    return columns.size();
+  }
+  const ColumnLayout* previous = sealed.columns.data();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (const ColumnLayout* old = FindNamed(sealed.columns, columns[i].name); old != nullptr) {
+      if (old < std::exchange(previous, old) || old->affinity != columns[i].affinity) {
+        return i;
+      }
+    }
+  }
+  return columns.size();
+}
+
 }  // namespace
 
 absl::StatusOr<const MovedTable*> FindTodaysTable(const RootSchema& schema,
@@ -60,6 +83,7 @@ absl::Status CheckTablesStillMove(const RootSchema& schema, const Marker& marker
 
 Projection::Projection(const TableLayout& sealed, const MovedTable& today)
     : sealed_(sealed), today_(today), sources_(today.info->columns.size()) {
+  const ColumnInfo* const re_added = today.info->columns.data() + FirstReAdded(sealed, today);
   for (size_t i = 0; i < sealed.columns.size(); ++i) {
     const ColumnLayout& old = sealed.columns[i];
     // A copy that already has the new name was made after the rename, so its old name is another
@@ -69,6 +93,7 @@ Projection::Projection(const TableLayout& sealed, const MovedTable& today)
       // The config has to say where its values belong.
     } else if (column == nullptr || FindNamed(sealed.columns, column->name) != nullptr) {
       column = today.info->FindColumn(old.name);
+      column = column != nullptr && column < re_added ? column : nullptr;
     }
     if (column != nullptr) {
       sources_[column - today.info->columns.data()] = i;

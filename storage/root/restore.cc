@@ -24,8 +24,10 @@ class TableRestore {
 
   absl::Status Insert(const Slice& slice, ConflictPolicy policy, Marker& marker) {
     const TableLayout& sealed = slice.layout();
-    RowInserter& inserter =
-        inserters_.try_emplace(&sealed, root_.db(), root_.schema(), table_, sealed).first->second;
+    RowInserter& inserter = inserters_
+                                .try_emplace(&sealed, root_.db(), RowInserter::Target::kRoot,
+                                             root_.schema(), table_, sealed)
+                                .first->second;
     ASSIGN_OR_RETURN(const std::vector<bool> was_void,
                      root_.markers().Voids(marker.generation, slice.first_row, slice.size));
     if (slice.first_row == marker.RowsOf(table_.info->name).first) {
@@ -33,6 +35,7 @@ class TableRestore {
     }
     const std::vector<size_t> flags = FindUnindexedFlags(sealed);
     std::vector<bool> now_void(slice.size);
+    std::vector<bool> altered(slice.size);
     for (size_t row = 0; row < slice.size; ++row) {
       if (was_void[row]) {
         continue;
@@ -41,12 +44,16 @@ class TableRestore {
       ASSIGN_OR_RETURN(const RowInserter::Fate fate,
                        inserter.Insert(slice.content(row), slice.side(row), policy, marker));
       now_void[row] = fate == RowInserter::Fate::kLeftOut;
-      for (size_t i = 0; fate == RowInserter::Fate::kInserted && i < to_index_.size(); ++i) {
+      altered[row] = fate == RowInserter::Fate::kAltered;
+      const bool inserted = fate == RowInserter::Fate::kInserted || altered[row];
+      for (size_t i = 0; inserted && i < to_index_.size(); ++i) {
         if (!skipping_[i] && !table_.full_text[i].triggered_on_insert) {
           to_index_[i].push_back(inserter.row_key());
         }
       }
     }
+    // The root is the truth for these from now on, even if the restore is unwound.
+    RETURN_IF_ERROR(root_.markers().AddVoids(marker.generation, slice.first_row, altered));
     return root_.markers().AddVoids(marker.generation, slice.first_row, now_void,
                                     /*left_out=*/true);
   }

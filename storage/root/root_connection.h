@@ -14,6 +14,8 @@
 
 namespace coldshard {
 
+inline Ledger RootLedger(Database& db) { return {db, "coldshard_sessions"}; }
+
 // When the schema changes, the connection is replaced whole, with its TEMP objects and statements.
 class RootConnection {
  public:
@@ -36,7 +38,7 @@ class RootConnection {
   Database& db() { return *db_; }
   const RootSchema& schema() const { return *schema_; }
   const std::shared_ptr<const RootSchema>& shared_schema() const { return schema_; }
-  Ledger ledger() { return {*db_, "coldshard_sessions"}; }
+  Ledger ledger() { return RootLedger(*db_); }
   Markers& markers() { return markers_; }
 
   // False also for a root that has not been claimed.

@@ -11,6 +11,7 @@
 #include "storage/feed/tables.h"
 #include "storage/root/markers.h"
 #include "storage/root/session_sql.h"
+#include "storage/root/shapes.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -61,15 +62,6 @@ class Objects {
          .sql = fmt::format("CREATE {} {} {}", absl::AsciiStrToUpper(type), Quote(name), rest)});
   }
 
-  // Key columns that convert and compare values as `key` does.
-  static std::string KeyDefinitions(const std::vector<ColumnInfo>& key) {
-    constexpr std::array kTypes{"BLOB", "TEXT", "NUMERIC", "INT", "REAL"};
-    return JoinIndexed(key.size(), ", ", [&](size_t i) {
-      return fmt::format("k{} {} COLLATE {}", i + 1, kTypes.at(Raw(key[i].affinity)),
-                         Quote(key[i].collation));
-    });
-  }
-
   static std::string KeyIs(std::string_view row, const std::vector<ColumnInfo>& columns) {
     return JoinIndexed(columns.size(), " AND ", [&](size_t i) {
       return fmt::format("k{} = +{}", i + 1, Qualified(row, columns[i].name));
@@ -89,6 +81,7 @@ class Objects {
     Add("index", "coldshard_sessions_by_key",
         fmt::format("ON coldshard_sessions({})", KeyNames(schema_.key.size())));
     Add("table", kRequestTable, kRequestColumns);
+    Add("table", std::string(kShapeTable), kShapeColumns);
     Add("table", "coldshard_repairs",
         "(generation INTEGER NOT NULL, renumberings INTEGER NOT NULL)");
     Add("table", "coldshard_voids",
@@ -255,6 +248,14 @@ std::string KeyNames(size_t count) {
   return JoinIndexed(count, ", ", [](size_t i) { return fmt::format("k{}", i + 1); });
 }
 
+std::string KeyDefinitions(const std::vector<ColumnInfo>& key) {
+  constexpr std::array kTypes{"BLOB", "TEXT", "NUMERIC", "INT", "REAL"};
+  return JoinIndexed(key.size(), ", ", [&](size_t i) {
+    return fmt::format("k{} {} COLLATE {}", i + 1, kTypes.at(Raw(key[i].affinity)),
+                       Quote(key[i].collation));
+  });
+}
+
 Link LinkTo(const MovedTable& child) {
   Link link = child.owner;
   for (size_t i = 0; i < link.key.size(); ++i) {
@@ -305,6 +306,7 @@ absl::Status InstallObjects(Database& db, const RootSchema& schema) {
       RETURN_IF_ERROR(db.Script(object.sql));
     }
   }
+  RETURN_IF_ERROR(ForgetRebuiltShapes(db, schema));
   // The change may be what makes a missing anchor count as a deletion, so its grace starts again.
   RETURN_IF_ERROR(
       db.Script(R"(UPDATE coldshard_sessions SET anchor_deleted_at_ms = strftime('%s', 'now') * 1000

@@ -15,6 +15,9 @@ namespace coldshard {
 // "k1, k2, ...": the key columns of our tables.
 std::string KeyNames(size_t count);
 
+// The same, defined so as to convert and compare values as `key` does.
+std::string KeyDefinitions(const std::vector<ColumnInfo>& key);
+
 // The table that lists, for a child table, the parent keys of sessions that have markers. A fence
 // cannot look in the parent table, and after the purge the parent is not there anyway.
 std::string LinkTable(const MovedTable& child);

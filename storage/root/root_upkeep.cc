@@ -4,9 +4,11 @@
 
 #include <utility>
 
+#include "storage/root/root_objects.h"
 #include "storage/root/survey.h"
 #include "storage/secure_delete.h"
 #include "storage/sessions/mutation.h"
+#include "storage/sql/quote.h"
 
 namespace coldshard {
 namespace {
@@ -143,6 +145,34 @@ class LocalRootUpkeep final : public RootUpkeep {
       }
       return spellings;
     });
+  }
+
+  absl::StatusOr<std::vector<SessionKey>> FindEqual(
+      const Binding& binding, const SessionKey& key,
+      const std::vector<SessionKey>& others) override {
+    std::vector<SessionKey> equal;
+    RETURN_IF_ERROR(file_->Read(binding, [&](RootConnection& root) {
+      Database& db = root.db();
+      const size_t columns = root.schema().key.size();
+      const std::string values = Parameters(1, columns);
+      RETURN_IF_ERROR(
+          db.Script(fmt::format("CREATE TEMP TABLE IF NOT EXISTS coldshard_key({}); "
+                                "DELETE FROM temp.coldshard_key",
+                                KeyDefinitions(root.schema().key))));
+      RETURN_IF_ERROR(
+          db.Sql(fmt::format("INSERT INTO temp.coldshard_key VALUES ({})", values), Spread(key))
+              .Run());
+      const std::string matches = fmt::format("SELECT 1 FROM temp.coldshard_key WHERE ({}) = ({})",
+                                              KeyNames(columns), values);
+      for (const SessionKey& other : others) {
+        ASSIGN_OR_RETURN(const bool same, db.Sql(matches, Spread(other)).Exists());
+        if (same && other.values().size() == columns) {
+          equal.push_back(other);
+        }
+      }
+      return absl::OkStatus();
+    }));
+    return equal;
   }
 
   absl::StatusOr<int64_t> Erase(const Binding& binding, const SessionKey& key) override {

@@ -5,13 +5,21 @@
 
 #include <algorithm>
 
+#include "storage/root/outward_keys.h"
 #include "storage/root/session_sql.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
+namespace {
 
-RowInserter::RowInserter(Database& db, const RootSchema& schema, const MovedTable& table,
-                         const TableLayout& sealed)
+constexpr std::string_view kClashRemedy =
+    "restore with --on-conflict renumber (new integer ids), or with --on-conflict keep-root "
+    "(leaves the archived row out: export the session first)";
+
+}  // namespace
+
+RowInserter::RowInserter(Database& db, Target target, const RootSchema& schema,
+                         const MovedTable& table, const TableLayout& sealed)
     : db_(db),
       schema_(schema),
       table_(table),
@@ -37,6 +45,14 @@ RowInserter::RowInserter(Database& db, const RootSchema& schema, const MovedTabl
   };
   by_row_key_ = select(table.row_key);
   by_primary_key_ = primary_key_.empty() ? "" : select(PrimaryKeyOf(info));
+  for (const OutwardKey& key : table.outward_keys) {
+    const auto side = std::ranges::find(sealed.side_columns, key.side_column);
+    if (target == Target::kRoot) {
+      outward_.push_back({&key, PositionsOf(info, key.link.columns),
+                          static_cast<size_t>(side - sealed.side_columns.begin()),
+                          SelectNamed(key)});
+    }
+  }
 }
 
 absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
@@ -56,8 +72,12 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
       return Fate::kLeftOut;
     }
     if (!has_own_parent) {
-      return Conflict("its parent row is gone, or now belongs to another session");
+      return Conflict("its parent row is gone, or now belongs to another session", kClashRemedy);
     }
+  }
+  ASSIGN_OR_RETURN(const Fate followed, FollowOutwardKeys(side, policy));
+  if (followed == Fate::kLeftOut) {
+    return followed;
   }
   ByteReader sides(side);
   const int64_t rowid = sealed_.has_rowid() ? ReadValue(sides).integer : 0;
@@ -80,6 +100,38 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Insert(std::string_view content,
     return Error(Reason::kSchemaMismatch,
                  fmt::format("{} did not store a row as it was archived", Printable(sealed_.name)),
                  "look for a change to its key, or a trigger in `fire_triggers` that alters rows");
+  }
+  return followed;
+}
+
+absl::StatusOr<RowInserter::Fate> RowInserter::FollowOutwardKeys(std::string_view side,
+                                                                 ConflictPolicy policy) {
+  Fate fate = Fate::kInserted;
+  for (const Outward& outward : outward_) {
+    const std::vector<Value> named = Pick(row_, outward.columns);
+    if (policy == ConflictPolicy::kKeepDangling || std::ranges::any_of(named, &Value::is_null)) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(const bool is_there, db_.Sql(outward.select_named, named).Exists());
+    const std::vector<Value> flags = DecodeTuple(is_there ? "" : side);
+    // One that dangled when it left comes back as it was.
+    if (is_there ||
+        (outward.side_column < flags.size() && flags[outward.side_column].integer != 0)) {
+      continue;
+    }
+    if (policy != ConflictPolicy::kKeepRoot) {
+      return Conflict(fmt::format("it names row {} of {}, which has been deleted",
+                                  Tuple(named).ToString(), Printable(outward.key->parent->name)),
+                      "put that row back; or restore with --on-conflict keep-root (follows the "
+                      "delete: export the session first), or with --on-conflict keep-dangling");
+    }
+    if (!outward.key->sets_null) {
+      return Fate::kLeftOut;
+    }
+    for (const size_t column : outward.columns) {
+      row_[column] = Value{};
+    }
+    fate = Fate::kAltered;
   }
   return fate;
 }
@@ -113,7 +165,7 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Place(std::optional<int64_t> rowi
   if (policy == ConflictPolicy::kKeepRoot) {
     return Fate::kLeftOut;
   }
-  return Conflict(fmt::format("a newer row has taken its key ({})", clash_));
+  return Conflict(fmt::format("a newer row has taken its key ({})", clash_), kClashRemedy);
 }
 
 absl::StatusOr<bool> RowInserter::TryInsert(std::optional<int64_t> rowid) {
@@ -183,14 +235,13 @@ absl::StatusOr<bool> RowInserter::HasOwnParent(const Marker& marker) {
   return db_.Sql(select_own_parent_, Spread(marker.key), Pick(row_, owner_columns_)).Exists();
 }
 
-absl::Status RowInserter::Conflict(std::string_view what) const {
+absl::Status RowInserter::Conflict(std::string_view what, std::string_view remedy) const {
   const Tuple key(Pick(row_, primary_key_));
   return Error(Reason::kRestoreConflict,
                fmt::format("cannot restore {} of {}: {}",
                            key.empty() ? "a row" : "the row with key " + key.ToString(),
                            Printable(sealed_.name), what),
-               "restore with --on-conflict renumber (new integer ids), or with --on-conflict "
-               "keep-root (leaves the archived row out: export the session first)");
+               remedy);
 }
 
 }  // namespace coldshard

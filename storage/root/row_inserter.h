@@ -19,10 +19,13 @@ class RowInserter {
     kInserted,
     kAlreadyThere,  // The root has the very same row under the same key.
     kLeftOut,       // By ConflictPolicy::kKeepRoot.
+    kAltered,       // Inserted, but by that policy with NULL for a foreign key.
   };
 
-  // `db` is a root, or another database that has its tables.
-  RowInserter(Database& db, const RootSchema& schema, const MovedTable& table,
+  // What `db` is. An export has only the anchor and the moved tables.
+  enum class Target { kRoot, kExport };
+
+  RowInserter(Database& db, Target target, const RootSchema& schema, const MovedTable& table,
               const TableLayout& sealed);
 
   // `content` and `side` are a row of the copy. Reads and advances `marker.last_rowid`.
@@ -36,13 +39,23 @@ class RowInserter {
   const std::string& row_key() const { return row_key_; }
 
  private:
+  // An outward key, as it applies to this copy's rows.
+  struct Outward {
+    const OutwardKey* key;
+    std::vector<size_t> columns;
+    size_t side_column;  // Past the last if the copy has none for it.
+    std::string select_named;
+  };
+
+  // What becomes of the row at hand, if it is inserted at all.
+  absl::StatusOr<Fate> FollowOutwardKeys(std::string_view side, ConflictPolicy policy);
   absl::Status FollowRenumberedParent(const Marker& marker);
   absl::StatusOr<bool> HasOwnParent(const Marker& marker);
   absl::StatusOr<Fate> Place(std::optional<int64_t> rowid, ConflictPolicy policy, Marker& marker);
   absl::StatusOr<bool> TryInsert(std::optional<int64_t> rowid);
   absl::StatusOr<bool> IsStored(const std::string& select, const std::vector<Value>& key);
   absl::Status Renumber(const Marker& marker);
-  absl::Status Conflict(std::string_view what) const;
+  absl::Status Conflict(std::string_view what, std::string_view remedy) const;
 
   Database& db_;
   const RootSchema& schema_;
@@ -53,6 +66,7 @@ class RowInserter {
 
   std::vector<size_t> primary_key_;
   std::vector<size_t> owner_columns_;
+  std::vector<Outward> outward_;
   std::string insert_;
   std::string by_row_key_;
   std::string by_primary_key_;

@@ -7,6 +7,8 @@
 
 #include "storage/feed/plan.h"
 #include "storage/root/full_text_plan.h"
+#include "storage/root/outward_keys.h"
+#include "storage/root/shapes.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -103,22 +105,6 @@ Link MakeLink(const TableInfo& table, std::vector<ColumnInfo> columns,
     }
   }
   return link;
-}
-
-// Whether `key` declares the same relation as `link` has with `parent`.
-bool Declares(const ForeignKeyInfo& key, const Link& link, const TableInfo* parent) {
-  if (parent == nullptr || !SameName(key.parent, parent->name) ||
-      key.columns.size() != link.columns.size() || key.parent_columns.size() != link.key.size()) {
-    return false;
-  }
-  for (size_t i = 0; i < key.columns.size(); ++i) {
-    const ColumnInfo* own = FindNamed(link.columns, key.columns[i]);
-    if (own == nullptr ||
-        !SameName(link.key[own - link.columns.data()].name, key.parent_columns[i])) {
-      return false;
-    }
-  }
-  return true;
 }
 
 absl::Status AddTable(const TableSpec& spec, RootSchema& schema) {
@@ -252,6 +238,11 @@ TableLayout LayoutOf(const MovedTable& table, bool has_feed) {
       layout.side_columns.push_back(std::string(kUnindexedSidePrefix) + index.name);
     }
   }
+  for (const OutwardKey& key : table.outward_keys) {
+    if (!key.side_column.empty()) {
+      layout.side_columns.push_back(key.side_column);
+    }
+  }
   if (has_feed) {
     layout.side_columns.emplace_back(kRevisionSide);
   }
@@ -259,6 +250,21 @@ TableLayout LayoutOf(const MovedTable& table, bool has_feed) {
 }
 
 }  // namespace
+
+bool Declares(const ForeignKeyInfo& key, const Link& link, const TableInfo* parent) {
+  if (parent == nullptr || !SameName(key.parent, parent->name) ||
+      key.columns.size() != link.columns.size() || key.parent_columns.size() != link.key.size()) {
+    return false;
+  }
+  for (size_t i = 0; i < key.columns.size(); ++i) {
+    const ColumnInfo* own = FindNamed(link.columns, key.columns[i]);
+    if (own == nullptr ||
+        !SameName(link.key[own - link.columns.data()].name, key.parent_columns[i])) {
+      return false;
+    }
+  }
+  return true;
+}
 
 std::vector<IndexColumn> PrimaryKeyOf(const TableInfo& table) {
   if (table.has_integer_key) {
@@ -336,6 +342,10 @@ absl::StatusOr<std::shared_ptr<const RootSchema>> ResolveSchema(Database& db,
                    .row_key = RowKeyOf(*anchor)});
   }
   AddReferences(*schema);
+  for (MovedTable& table : schema->tables) {
+    table.outward_keys = FindOutwardKeys(*schema, table);
+  }
+  RETURN_IF_ERROR(ReadShapes(db, *schema));
   RETURN_IF_ERROR(PlanFullTextUpkeep(db, spec, *schema));
   ASSIGN_OR_RETURN(schema->feed, PlanFeed(db, spec, *schema));
   for (const MovedTable& table : schema->tables) {

@@ -35,6 +35,17 @@ struct Reference {
   const MovedTable* to = nullptr;
 };
 
+// Followed by a foreign key's columns: 1 if the row named no row by it even before it left.
+inline constexpr std::string_view kDanglingSidePrefix = "dangling:";
+
+// See outward_keys.h.
+struct OutwardKey {
+  Link link;
+  const TableInfo* parent = nullptr;
+  bool sets_null = false;   // ON DELETE.
+  std::string side_column;  // Empty if it needs none.
+};
+
 // An FTS5 table that indexes a moved table and keeps no copy of its text, so that removing a row
 // takes exactly the text that was indexed.
 struct FullTextIndex {
@@ -60,6 +71,9 @@ struct MovedTable {
   std::vector<FullTextIndex> full_text;
   // The action of the foreign key along `owner`; empty if none is declared.
   std::string on_owner_delete;
+  std::vector<OutwardKey> outward_keys;
+  // Its earlier columns, where nothing but ALTER TABLE has changed it since (shapes.h).
+  std::vector<std::vector<ColumnLayout>> altered_from;
 
   // Whether a full-text table that moves leave alone may hold its rowids.
   bool lends_rowids = false;
@@ -118,6 +132,9 @@ struct RootSchema {
 // BAD_CONFIG: `spec` names a table or column that is not there, or cannot be used that way.
 absl::StatusOr<std::shared_ptr<const RootSchema>> ResolveSchema(Database& db,
                                                                 const ProjectSpec& spec);
+
+// Whether `key` declares the same relation as `link` has with `parent`, which may be null.
+bool Declares(const ForeignKeyInfo& key, const Link& link, const TableInfo* parent);
 
 // What identifies and orders the rows of `table`. Empty if its columns hide every name of rowid.
 std::vector<IndexColumn> RowKeyOf(const TableInfo& table);

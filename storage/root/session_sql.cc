@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "storage/root/full_text_plan.h"
+#include "storage/root/outward_keys.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -128,6 +129,11 @@ std::string ContentAndSideColumns(const RootSchema& schema, const MovedTable& ta
   for (const FullTextIndex& index : table.full_text) {
     if (index.lists_rows) {
       list += ", NOT " + IsIndexed(index, "t");
+    }
+  }
+  for (const OutwardKey& key : table.outward_keys) {
+    if (!key.side_column.empty()) {
+      list += ", " + Dangles(key);
     }
   }
   return schema.feed == nullptr ? list : list + ", NULL";

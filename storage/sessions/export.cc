@@ -130,7 +130,7 @@ class Exporter {
       ASSIGN_OR_RETURN(const std::vector<bool> voids,
                        markers.Voids(marker.generation, row, run.size()));
       const int64_t table_start = marker.RowsOf(table->info->name).first;
-      RowInserter inserter(out_, *schema_, *table, sealed);
+      RowInserter inserter(out_, RowInserter::Target::kExport, *schema_, *table, sealed);
       for (size_t i = 0; i < run.size(); ++i, ++row) {
         marker.last_rowid = row == table_start ? 0 : marker.last_rowid;
         if (row >= marker.first_row_to_read() && !voids[i]) {

@@ -99,3 +99,19 @@ def test_a_shard_out_of_reach_fails_it_until_it_is_back(site):
     assert "left" in site.refused("erase", KEY)
     aside.path.rename(site.shard("left").path)
     assert site.json("erase", KEY)[0]["copies"] == 2
+
+
+def test_copies_made_under_another_letter_case_of_the_key_are_erased(site):
+    site.root.run("""
+        CREATE TABLE sessions(id TEXT COLLATE NOCASE PRIMARY KEY, ended_at);
+        CREATE TABLE messages(session_id TEXT COLLATE NOCASE, body);
+        INSERT INTO sessions VALUES ('Heron', 1), ('Herons', 1);
+        INSERT INTO messages VALUES ('Heron', 'private'), ('Herons', 'kept');""")
+    site.adopt([{"name": "messages", "session_key": ["session_id"]}])
+    site.drain()
+    site.run("restore", "--all")
+    site.root.run("UPDATE sessions SET id = 'HERON' WHERE id = 'heron'")
+    site.run("archive", "heron")
+    assert site.json("erase", "heron")[0]["copies"] == 2
+    assert site.shard().count("copies") == 1
+    assert {line["session"][0] for line in site.json("migrations", "--all")} == {"Herons"}

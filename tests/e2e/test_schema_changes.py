@@ -111,3 +111,34 @@ def test_vacuum_during_a_move_deletes_no_wrong_row(site, stage):
     site.drain()
     assert chat.message_count(site.root, "live") == stages.SIZES["live"] // 2
     site.assert_restores()
+
+
+@pytest.mark.parametrize("column, definition", [("seq", "INTEGER"), ("body", "BLOB")])
+def test_a_column_that_is_dropped_and_added_again_does_not_get_its_old_values(
+        site, column, definition):
+    chat.create(site, {"a": 3, "b": 3})
+    site.run("archive", "a")
+    site.application(f"""ALTER TABLE messages DROP {column};
+                         ALTER TABLE messages ADD {column} {definition};
+                         UPDATE messages SET {column} = 5 WHERE session_id = 'b'""")
+    site.run("archive", "b")
+    for verb in ["read", "restore"]:
+        assert f"messages.{column}" in site.refused(verb, "a")
+    site.table("messages")["dropped_columns"] = [column]
+    site.configure()
+    site.assert_restores()
+
+
+def test_a_rebuild_that_moves_a_column_to_the_end_keeps_its_values(site):
+    chat.create(site, {"a": 3, "b": 3})
+    site.run("archive", "a")
+    site.application(f"""
+        PRAGMA foreign_keys = OFF;
+        CREATE TABLE rebuilt(id TEXT PRIMARY KEY, session_id TEXT {chat.CASCADE}, body TEXT,
+                             seq INTEGER);
+        INSERT INTO rebuilt SELECT id, session_id, body, seq FROM messages ORDER BY rowid;
+        DROP TABLE messages;
+        ALTER TABLE rebuilt RENAME TO messages;""")
+    site.assert_matches_twin(site.export("--all"))
+    site.run("archive", "b")
+    site.assert_restores()

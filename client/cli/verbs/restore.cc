@@ -1,3 +1,5 @@
+#include <map>
+
 #include "client/cli/long_call.h"
 #include "client/cli/verbs.h"
 
@@ -18,8 +20,11 @@ absl::Status Restore(Context& context, const RestoreArguments& arguments) {
     request.set_all(true);
   }
   if (!arguments.on_conflict.empty()) {
-    request.set_on_conflict(arguments.on_conflict == "renumber" ? v1::CONFLICT_POLICY_RENUMBER
-                                                                : v1::CONFLICT_POLICY_KEEP_ROOT);
+    const std::map<std::string, v1::ConflictPolicy> policies{
+        {"keep-root", v1::CONFLICT_POLICY_KEEP_ROOT},
+        {"renumber", v1::CONFLICT_POLICY_RENUMBER},
+        {"keep-dangling", v1::CONFLICT_POLICY_KEEP_DANGLING}};
+    request.set_on_conflict(policies.at(arguments.on_conflict));
   }
   ASSIGN_OR_RETURN(const v1::Summary summary, RunLongCall(context, &AdminStub::Restore, request));
   return ConcludeMoves(context.console(), summary, "Restored",
@@ -37,8 +42,9 @@ Verb RestoreVerb() {
            {.usage = "--on-conflict POLICY",
             .target = &arguments->on_conflict,
             .help = "If a newer row has an archived row's key: keep-root leaves the archived row "
-                    "out; renumber gives it a new id",
-            .choices = {"keep-root", "renumber"}}},
+                    "out; renumber gives it a new id. If a row that it names is gone: keep-root "
+                    "follows the delete; keep-dangling does not",
+            .choices = {"keep-root", "renumber", "keep-dangling"}}},
           [arguments](Context& context) { return Restore(context, *arguments); }};
 }
 
