@@ -4,6 +4,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+set(COLDSHARD_SANITIZE "" CACHE STRING "The sanitizers to build with, as for -fsanitize=")
+if(COLDSHARD_SANITIZE)
+  # The last keeps ccache's entries the same in every checkout.
+  add_compile_options(-fsanitize=${COLDSHARD_SANITIZE} -fno-sanitize-recover=all
+    -D_GLIBCXX_ASSERTIONS -g1 -fdebug-compilation-dir=.)
+  add_link_options(-fsanitize=${COLDSHARD_SANITIZE})
+endif()
+
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})

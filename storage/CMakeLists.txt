@@ -63,6 +63,7 @@ add_library(coldshard_storage
   root/pacer.cc
   root/projection.cc
   root/purge.cc
+  root/reserve.cc
   root/restore.cc
   root/root_connection.cc
   root/root_file.cc

@@ -36,6 +36,8 @@ struct StorageOptions {
   absl::Duration busy_timeout = absl::Seconds(5);
   // Batches pause while a long reader keeps the root's write-ahead log above this.
   int64_t max_wal_bytes = 512 * kMiB;
+  // Disk space set aside beside a root, so that it can be drained once its disk is full.
+  int64_t reserve_bytes = 32 * kMiB;
   // The page cache of the root's writing connection.
   int64_t cache_bytes = 48 * kMiB;
   // A larger table needs an index on its session columns.

@@ -7,7 +7,10 @@ function(coldshard_test name)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   coldshard_target(${name} WIRING)
   target_link_libraries(${name} PRIVATE ${arg_LIBS} GTest::gmock_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  if(COLDSHARD_SANITIZE STREQUAL thread)
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/sanitizers/visible_mutex.cc)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300 LABELS ${name})
 endfunction()
 
 add_subdirectory(audit)
@@ -41,4 +44,6 @@ coldshard_test(search_test
   protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
+add_subdirectory(crash)
 add_subdirectory(disk)
+add_subdirectory(fuzz)

@@ -80,6 +80,7 @@ std::vector<Setting> StorageSettings(StorageOptions& storage) {
       {"max_batch_rows", Count{&storage.max_batch_rows, 1, kMaxChunkRows}},
       {"busy_timeout", Duration{&storage.busy_timeout, kNoTime, kHour}},
       {"max_wal_bytes", ByteSize{&storage.max_wal_bytes, 64 * kKiB, kTiB}},
+      {"reserve_bytes", ByteSize{&storage.reserve_bytes, 0, 64 * kGiB}},
       {"cache_bytes", ByteSize{&storage.cache_bytes, 64 * kKiB, 64 * kGiB}},
       {"max_unindexed_rows", Count{&storage.max_unindexed_rows, 0, kTrillion}},
   };

@@ -1,6 +1,7 @@
 add_library(coldshard_coordinator
   attempt.cc
   background_sweep.cc
+  detours.cc
   feed.cc
   forecast.cc
   job.cc

@@ -127,12 +127,18 @@ void Attempt::Call(Side side, Store::Step step, const Progress& progress, OnOutc
     }
     return project_.Call(side == Side::kSource ? source : target, step, std::move(batch), progress);
   }();
+  const std::string shard =
+      side == Side::kSource ? group_[0].source_shard : group_[0].plan.target_shard;
+  const size_t earlier_setbacks = setbacks_.size();
   Sift([&](size_t i) {
     RETURN_IF_ERROR(result.status());
     RETURN_IF_ERROR(result->outcomes[i].status);
     on_outcome(group_[i], result->outcomes[i]);
     return absl::OkStatus();
   });
+  for (size_t i = earlier_setbacks; i < setbacks_.size(); ++i) {
+    setbacks_[i].shard = shard;
+  }
 }
 
 void Attempt::Record(MigrationEvent event) {

@@ -20,6 +20,7 @@ using Group = std::vector<Migration>;
 struct Setback {
   Migration migration;
   absl::Status why;
+  std::string shard;  // The one whose step failed, if it was a shard's.
 };
 
 // Not thread-safe. Each method takes the group as far as it can. A migration whose step fails

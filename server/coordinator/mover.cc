@@ -52,10 +52,11 @@ bool LostRace(const Setback& setback) {
   return setback.migration.id == MigrationId{} || Classify(setback.why) == Fault::kLeaseLost;
 }
 
-Mover::Mover(Project& project, Job& job, OnSetback on_setback)
+Mover::Mover(Project& project, Job& job, OnSetback on_setback, OnSetback on_full_disk)
     : project_(project),
       job_(job),
       on_setback_(std::move(on_setback)),
+      on_full_disk_(std::move(on_full_disk)),
       purger_([this] { PurgeUntilStopped(); }) {}
 
 Mover::~Mover() {
@@ -191,7 +192,10 @@ absl::Status Mover::Report() {
   for (Setback& setback : setbacks) {
     const Migration& migration = setback.migration;
     const Fault fault = Classify(setback.why);
-    if (fault == Fault::kCapacity) {
+    if (on_full_disk_ != nullptr && Is(setback.why, Reason::kDiskFull) &&
+        (!setback.shard.empty() || migration.plan.direction == Direction::kRestore)) {
+      on_full_disk_(setback);
+    } else if (fault == Fault::kCapacity) {
       stop.Update(setback.why);
     } else if (fault == Fault::kTransient && !IsClosed(migration.state) &&
                migration.state != MigrationState::kPoisoned &&

@@ -24,7 +24,9 @@ class Mover {
   // Told, on that thread, of each session that has not moved and will not be tried again.
   using OnSetback = std::function<void(const Setback& setback)>;
 
-  Mover(Project& project, Job& job, OnSetback on_setback);
+  // With `on_full_disk`, a full disk stops the job only if no archive could get past it. The
+  // migrations that any other holds up stay open, and go there in place of `on_setback`.
+  Mover(Project& project, Job& job, OnSetback on_setback, OnSetback on_full_disk = nullptr);
   Mover(const Mover&) = delete;
   Mover& operator=(const Mover&) = delete;
   ~Mover();
@@ -51,6 +53,7 @@ class Mover {
   Project& project_;
   Job& job_;
   const OnSetback on_setback_;
+  const OnSetback on_full_disk_;
   std::vector<Setback> to_retry_;
   std::map<MigrationId, int64_t> tries_;
 

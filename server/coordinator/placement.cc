@@ -76,13 +76,15 @@ absl::StatusOr<int64_t> MeasureOpenShard(Project& project, const std::string& sh
   return bytes;
 }
 
-absl::StatusOr<std::optional<std::string>> FindShardWithRoom(Project& project) {
+absl::StatusOr<std::optional<std::string>> FindShardWithRoom(Project& project,
+                                                             const FullShards& refused) {
   const PlacementOptions& options = project.upkeep_options().placement;
   std::vector<std::pair<int64_t, std::string>> open;
   absl::Status failure;
   absl::Status full;
   for (const auto& [shard, store] : project.shards()) {
-    const absl::StatusOr<int64_t> bytes = Measure(project, shard);
+    const absl::StatusOr<int64_t> bytes =
+        refused.contains(shard) ? refused.at(shard) : Measure(project, shard);
     if (!bytes.ok()) {
       failure.Update(Is(bytes.status(), Reason::kBadRequest) ? absl::OkStatus() : bytes.status());
     } else if (*bytes >= options.shard_bytes) {
@@ -106,9 +108,9 @@ absl::StatusOr<std::optional<std::string>> FindShardWithRoom(Project& project) {
   return Error(Reason::kDiskFull, "no shard takes new sessions", "coldshard shard add NAME");
 }
 
-absl::StatusOr<std::string> PickShard(Project& project) {
+absl::StatusOr<std::string> PickShard(Project& project, const FullShards& refused) {
   const Project::Shards known = project.shards();
-  ASSIGN_OR_RETURN(const std::optional<std::string> shard, FindShardWithRoom(project));
+  ASSIGN_OR_RETURN(const std::optional<std::string> shard, FindShardWithRoom(project, refused));
   return shard ? *shard : OpenNextShard(project, known);
 }
 

@@ -24,7 +24,12 @@ absl::Status Sweeper::Tick(Job& job) {
   const int64_t now_ms = project_.journal().NowMs();
   std::erase_if(snubs_, [&](const auto& entry) { return entry.second.until_ms <= now_ms; });
   reported_.clear();
-  return RunTick(job, EligibleByMs(project_), /*draining=*/false).status();
+  detours_ = {};
+  RETURN_IF_ERROR(RunTick(job, EligibleByMs(project_), /*draining=*/false).status());
+  for (const Setback& waiting : detours_.waiting()) {
+    job.Failed(waiting.migration.plan.key, waiting.migration.stats.rows, waiting.why);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Sweeper::Drain(Job& job) {
@@ -32,6 +37,7 @@ absl::Status Sweeper::Drain(Job& job) {
   // Fixed, so that an application that keeps finishing sessions cannot keep this going for ever.
   const int64_t finished_by_ms = EligibleByMs(project_);
   int64_t busy_ticks = 0;
+  detours_ = {};
   for (bool acted = true; acted;) {
     acted = false;
     RETURN_IF_ERROR(project_.journal().Write(
@@ -55,7 +61,7 @@ absl::Status Sweeper::Drain(Job& job) {
     ASSIGN_OR_RETURN(const bool may_have_left_work, AwaitOthers(job));
     acted |= may_have_left_work;
   }
-  return absl::OkStatus();
+  return detours_.waiting().empty() ? absl::OkStatus() : detours_.waiting()[0].why;
 }
 
 // Waits for the migrations that other coordinators have open now, and takes over those whose lease
@@ -95,15 +101,20 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   const auto read_state = [&] {
     return journal.Get([&](JournalTxn& db) { return ReadProject(db, name); });
   };
-  RETURN_IF_ERROR(project_.Describe("").status());
-  RETURN_IF_ERROR(tidy());
+  ASSIGN_OR_RETURN(const StoreInfo root, project_.Describe(""));
+  // Not a detached root, which is frozen, and must be left without a trace of ours.
+  RETURN_IF_ERROR(root.store_id.empty() ? absl::OkStatus() : tidy());
   TendFeed(project_);
 
   Findings findings;
-  Mover mover(project_, job, [&](const Setback& setback) { NoteSetback(job, setback, draining); });
+  Mover mover(
+      project_, job, [&](const Setback& setback) { NoteSetback(job, setback, draining); },
+      [&](const Setback& setback) { detours_.Note(setback); });
+  detours_.BeginTick();
   ASSIGN_OR_RETURN(ProjectState state, read_state());
   RETURN_IF_ERROR(ResumeOpen(job, mover, state, draining));
   RETURN_IF_ERROR(mover.Finish(draining));
+  RETURN_IF_ERROR(detours_.Divert(project_, mover));
   ASSIGN_OR_RETURN(state, read_state());
   RETURN_IF_ERROR(RequireUnfrozen(name, state));
   RETURN_IF_ERROR(Reconcile(mover, state, findings));
@@ -114,6 +125,7 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   ASSIGN_OR_RETURN(std::string stopped_by,
                    ArchiveCandidates(mover, finished_by_ms, deadline_ms, probing, findings));
   RETURN_IF_ERROR(mover.Finish(draining));
+  RETURN_IF_ERROR(detours_.Divert(project_, mover));
   ASSIGN_OR_RETURN(const Backlog backlog,
                    journal.Get([&](JournalTxn& db) { return ReadBacklog(db, name); }));
   job.EndWith(backlog, backlog.sessions > 0 ? std::move(stopped_by) : "");
@@ -277,7 +289,7 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
     if (const std::string_view limit = spent.LimitOn(candidates[0].rows); !limit.empty()) {
       return std::string(limit);
     }
-    ASSIGN_OR_RETURN(const std::string shard, PickShard(project_));
+    ASSIGN_OR_RETURN(const std::string shard, detours_.PickShard(project_));
     std::vector<MovePlan> plans;
     TickBudget planned = spent;
     for (const Candidate& candidate : candidates) {

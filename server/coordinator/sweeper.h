@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "server/coordinator/detours.h"
 #include "server/coordinator/mover.h"
 #include "server/coordinator/tick_budget.h"
 #include "storage/journal/records.h"
@@ -20,7 +21,8 @@ class Sweeper {
   // FROZEN if the project is, or its breaker is open, once interrupted work has been seen to.
   absl::Status Tick(Job& job);
 
-  // Ticks until a whole pass over the sessions finds nothing to do, for any coordinator.
+  // Ticks until a whole pass over the sessions finds nothing to do, for any coordinator. DISK_FULL
+  // if that leaves a migration waiting for room.
   absl::Status Drain(Job& job);
 
  private:
@@ -52,6 +54,7 @@ class Sweeper {
   void SnubFor(const SessionKey& key, absl::Duration time);
 
   Project& project_;
+  Detours detours_;
   std::map<SessionKey, Snub> snubs_;
   std::set<SessionKey> reported_;  // Blocked sessions that the job has heard of.
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -17,6 +18,9 @@ constexpr char kChunkVersion = 1;
 
 // A full chunk, one more row of the largest size, and room for side columns and framing.
 constexpr size_t kMaxPlainBytes = 3 * kMaxChunkBytes + kMaxRowBytes;
+
+// zstd's densest block spends four bytes on 128 KiB.
+constexpr size_t kMaxInflation = 32 * kKiB;
 
 std::string Checksum(const Chunk& chunk, std::string_view encoded_layout, Generation generation) {
   std::string heading;
@@ -63,6 +67,10 @@ absl::StatusOr<RowRun> ReadRun(ByteReader& in, const Layout& layout, size_t& roo
   std::vector<ColumnReader> columns;
   columns.reserve(all_columns);
   while (columns.size() < all_columns) {
+    // A tag for each row, so that the work below is bounded by the bytes that are really there.
+    if (ByteReader(in).String().size() != rows) {
+      return Malformed();
+    }
     columns.emplace_back(in);
   }
   RowRun run(table);
@@ -72,7 +80,7 @@ absl::StatusOr<RowRun> ReadRun(ByteReader& in, const Layout& layout, size_t& roo
       std::string& buffer = i < content_columns ? run.content_buffer() : run.side_buffer();
       const size_t before = buffer.size();
       PutValue(columns[i].Next(), buffer);
-      if (buffer.size() - before > room_bytes) {
+      if (buffer.size() - before > room_bytes || run.all_content().size() > content_bytes) {
         return Malformed();
       }
       room_bytes -= buffer.size() - before;
@@ -134,7 +142,7 @@ absl::Status ChunkDecoder::Inflate(std::string_view data) {
   const std::string_view frame = in.rest();
   // Its error values are huge, so the limit refuses them too.
   const auto plain_bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (plain_bytes > kMaxPlainBytes) {
+  if (plain_bytes > std::min(kMaxPlainBytes, frame.size() * kMaxInflation)) {
     return Malformed();
   }
   plain_.resize(plain_bytes);
@@ -147,6 +155,9 @@ absl::StatusOr<ChunkDecoder::Rows> ChunkDecoder::Decode(const Chunk& chunk,
                                                         std::string_view encoded_layout,
                                                         Generation generation) {
   RETURN_IF_ERROR(VerifyChunk(chunk, encoded_layout, generation));
+  if (chunk.first_row < 0 || chunk.row_count < 0 || chunk.row_count > INT64_MAX - chunk.first_row) {
+    return Malformed();
+  }
   if (layout_ == nullptr || encoded_layout_ != encoded_layout) {
     ASSIGN_OR_RETURN(Layout layout, DecodeLayout(encoded_layout));
     layout_ = std::make_shared<const Layout>(std::move(layout));

@@ -8,6 +8,16 @@ namespace {
 
 constexpr uint8_t kLayoutVersion = 1;
 
+// Of tables or of columns. No SQLite has more columns.
+size_t ReadCount(ByteReader& in) {
+  constexpr size_t kMost = 32'767;
+  const size_t count = in.Count();
+  if (count > kMost) {
+    in.Fail();
+  }
+  return in.ok() ? count : 0;
+}
+
 }  // namespace
 
 std::string EncodeLayout(const Layout& layout) {
@@ -34,16 +44,19 @@ absl::StatusOr<Layout> DecodeLayout(std::string_view bytes) {
   if (in.Byte() > kLayoutVersion) {
     return Error(Reason::kNewerFormat, "a later release wrote this copy", "upgrade coldshard");
   }
-  Layout layout(in.Count());
+  Layout layout(ReadCount(in));
   for (TableLayout& table : layout) {
     table.name = in.String();
-    table.columns.resize(in.Count());
+    table.columns.resize(ReadCount(in));
     for (ColumnLayout& column : table.columns) {
       column.name = in.String();
       column.affinity = static_cast<Affinity>(in.Byte());
       column.generated = in.Byte() != 0;
+      if (column.affinity > Affinity::kReal) {
+        in.Fail();
+      }
     }
-    table.side_columns.resize(in.Count());
+    table.side_columns.resize(ReadCount(in));
     for (std::string& name : table.side_columns) {
       name = in.String();
     }

@@ -17,6 +17,15 @@ std::string Check(const Tuple& scope, std::string_view position) {
   return Sha256().Update(heading).Update(position).Finish().substr(0, kCheckBytes);
 }
 
+// Reads no further than it must: a forged position may have millions.
+bool HasValues(const Tuple& position, size_t values) {
+  ByteReader in(position.bytes());
+  for (; values > 0; --values) {
+    ReadValue(in);
+  }
+  return in.ok() && in.empty();
+}
+
 }  // namespace
 
 std::string MakeToken(const Tuple& scope, const Tuple& position) {
@@ -31,7 +40,7 @@ absl::StatusOr<Tuple> OpenToken(const Tuple& scope, std::string_view token, size
   if (absl::WebSafeBase64Unescape({token.data(), token.size()}, &bytes) &&
       bytes.size() > kCheckBytes) {
     Tuple position(bytes.substr(kCheckBytes));
-    if (bytes.starts_with(Check(scope, position.bytes())) && position.values().size() == values) {
+    if (bytes.starts_with(Check(scope, position.bytes())) && HasValues(position, values)) {
       return position;
     }
   }

@@ -11,6 +11,8 @@ namespace coldshard {
 namespace {
 
 constexpr size_t kCursorValues = 6;
+// Room for the names of thousands of tables.
+constexpr size_t kMostCursorBytes = 1 << 20;
 
 Tuple CursorScope() { return {Value::Text("feed")}; }
 
@@ -47,7 +49,8 @@ std::string EncodeCursor(const FeedCursor& cursor) {
 }
 
 absl::StatusOr<FeedCursor> DecodeCursor(std::string_view token) {
-  const absl::StatusOr<Tuple> fields = OpenToken(CursorScope(), token, kCursorValues);
+  const absl::StatusOr<Tuple> fields =
+      token.size() > kMostCursorBytes ? Tuple() : OpenToken(CursorScope(), token, kCursorValues);
   if (!fields.ok() || fields->empty()) {
     return Error(Reason::kBadPageToken, "this is not a feed cursor",
                  "send the `cursor` of a page back as it came");

@@ -7,6 +7,7 @@
 
 #include "storage/root/full_text_plan.h"
 #include "storage/root/key_set.h"
+#include "storage/root/reserve.h"
 #include "storage/root/root_objects.h"
 
 namespace coldshard {
@@ -14,7 +15,10 @@ namespace coldshard {
 absl::StatusOr<std::unique_ptr<RootConnection>> RootConnection::Open(const ProjectSpec& spec,
                                                                      const StorageOptions& options,
                                                                      Role role) {
-  auto opened = Database::Open(spec.root, Database::Mode::kExisting, options.busy_timeout);
+  // The first connection to open a root has to make its log's index, even just to read.
+  auto opened = WithReserve(spec.root, [&] {
+    return Database::Open(spec.root, Database::Mode::kExisting, options.busy_timeout);
+  });
   if (Is(opened.status(), Reason::kStoreMissing)) {
     return Error(Reason::kBadConfig,
                  fmt::format("cannot open the root {}", Printable(spec.root.native())),

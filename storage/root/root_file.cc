@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "storage/root/reserve.h"
 #include "storage/root/root_objects.h"
 
 namespace coldshard {
@@ -218,8 +219,9 @@ void RootFile::SetPace(const StorageOptions& options) {
 }
 
 int64_t RootFile::BatchWeight() {
+  const int64_t fits = BatchWeightThatFits(spec_.root);
   const absl::MutexLock lock(&mutex_);
-  return pacer_.BatchWeight(absl::Now());
+  return std::min(fits, pacer_.BatchWeight(absl::Now()));
 }
 
 absl::Status RootFile::WriteAsApplication(const Binding& binding, Body body) {

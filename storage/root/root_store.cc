@@ -11,6 +11,7 @@
 #include "storage/root/departure.h"
 #include "storage/root/discard.h"
 #include "storage/root/purge.h"
+#include "storage/root/reserve.h"
 #include "storage/root/restore.h"
 #include "storage/root/root_objects.h"
 #include "storage/root/survey.h"
@@ -44,29 +45,16 @@ class RootStore final : public Root {
   }
 
   absl::StatusOr<StoreInfo> Claim(const std::string& journal_id) override {
-    const Binding unclaimed{.journal_id = journal_id};
-    RETURN_IF_ERROR(file_->Write(unclaimed, Durability::kPowerLoss, [&](RootConnection& root) {
-      RETURN_IF_ERROR(root.ledger().Claim(journal_id));
-      return InstallObjects(root.db(), root.schema());
-    }));
-    return Describe(unclaimed);
+    return WithReserve(path(), [&] { return Install(journal_id); });
   }
 
   absl::StatusOr<BatchResult> Inspect(const Batch& batch, const Progress& /*progress*/) override {
-    Outcomes outcomes(batch);
-    RETURN_IF_ERROR(
-        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
-          RETURN_IF_ERROR(root.ledger().AdmitToUnwind(move.lease));
-          ASSIGN_OR_RETURN(const std::optional<Marker> marker,
-                           root.markers().Find(move.generation));
-          outcomes.of(move).finalized = batch.side == Side::kSource && marker && marker->has_left();
-          return absl::OkStatus();
-        }));
-    return std::move(outcomes).Finish();
+    return batch.side == Side::kSource ? WithReserve(path(), [&] { return ShutOut(batch); })
+                                       : ShutOut(batch);
   }
 
   absl::StatusOr<BatchResult> Prepare(const Batch& batch, const Progress& progress) override {
-    return departure_.Prepare(batch, progress);
+    return WithReserve(path(), [&] { return departure_.Prepare(batch, progress); });
   }
 
   absl::StatusOr<BatchResult> Copy(const Batch& batch, const Progress& progress) override {
@@ -101,7 +89,7 @@ class RootStore final : public Root {
   }
 
   absl::StatusOr<BatchResult> Finalize(const Batch& batch, const Progress& progress) override {
-    return departure_.Finalize(batch, progress);
+    return WithReserve(path(), [&] { return departure_.Finalize(batch, progress); });
   }
 
   absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
@@ -125,22 +113,14 @@ class RootStore final : public Root {
   }
 
   absl::StatusOr<BatchResult> Purge(const Batch& batch, const Progress& progress) override {
-    Outcomes outcomes(batch);
-    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kPurge, outcomes, progress));
-    // Syncs the batches before the journal can call them done.
-    RETURN_IF_ERROR(
-        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
-          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
-          ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
-          return marker.rows_in_root == 0 ? absl::OkStatus()
-                                          : Error(Reason::kInternal, "the shard sent too few rows");
-        }));
-    return std::move(outcomes).Finish();
+    return WithReserve(path(), [&] { return PurgeAndSync(batch, progress); });
   }
 
   absl::StatusOr<BatchResult> Abandon(const Batch& batch, const Progress& progress) override {
-    return batch.side == Side::kSource ? AbandonArchive(batch, progress)
-                                       : AbandonRestore(batch, progress);
+    return WithReserve(path(), [&] {
+      return batch.side == Side::kSource ? AbandonArchive(batch, progress)
+                                         : AbandonRestore(batch, progress);
+    });
   }
 
   absl::StatusOr<BatchResult> Verify(const Batch& /*batch*/,
@@ -184,6 +164,44 @@ class RootStore final : public Root {
   absl::Status Detach(const Binding& binding) override { return DetachRoot(*file_, binding); }
 
  private:
+  const std::filesystem::path& path() const { return file_->spec().root; }
+
+  absl::StatusOr<StoreInfo> Install(const std::string& journal_id) {
+    const Binding unclaimed{.journal_id = journal_id};
+    RETURN_IF_ERROR(file_->Write(unclaimed, Durability::kPowerLoss, [&](RootConnection& root) {
+      RETURN_IF_ERROR(root.ledger().Claim(journal_id));
+      return InstallObjects(root.db(), root.schema());
+    }));
+    return Describe(unclaimed);
+  }
+
+  absl::StatusOr<BatchResult> ShutOut(const Batch& batch) {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().AdmitToUnwind(move.lease));
+          ASSIGN_OR_RETURN(const std::optional<Marker> marker,
+                           root.markers().Find(move.generation));
+          outcomes.of(move).finalized = batch.side == Side::kSource && marker && marker->has_left();
+          return absl::OkStatus();
+        }));
+    return std::move(outcomes).Finish();
+  }
+
+  absl::StatusOr<BatchResult> PurgeAndSync(const Batch& batch, const Progress& progress) {
+    Outcomes outcomes(batch);
+    RETURN_IF_ERROR(PurgeRows(*file_, batch, Walk::kPurge, outcomes, progress));
+    // Syncs the batches before the journal can call them done.
+    RETURN_IF_ERROR(
+        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+          ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+          return marker.rows_in_root == 0 ? absl::OkStatus()
+                                          : Error(Reason::kInternal, "the shard sent too few rows");
+        }));
+    return std::move(outcomes).Finish();
+  }
+
   // Restores the rows of the moves that pass `test`.
   absl::Status BringBack(absl::FunctionRef<bool(const Move&)> test, Outcomes& outcomes,
                          const Progress& progress) {
@@ -256,8 +274,10 @@ class RootStore final : public Root {
   // What removed markers leave behind is inert, so it can go in batches.
   absl::Status ForgetGenerations(const Batch& batch, const Outcomes& outcomes,
                                  const Progress& progress) {
+    bool forgot_some = false;
     for (size_t next = 0; next < batch.moves.size();) {
-      int64_t room = file_->BatchWeight();
+      const int64_t weight = file_->BatchWeight();
+      int64_t room = weight;
       // It weighs nothing for the pacer, because most often there is nothing to delete.
       RETURN_IF_ERROR(file_->WriteBatch(batch.binding, 0, [&](RootConnection& root) {
         for (; next < batch.moves.size() && room > 0; next += room > 0 ? 1 : 0) {
@@ -267,9 +287,14 @@ class RootStore final : public Root {
         }
         return absl::OkStatus();
       }));
+      forgot_some |= room < weight;
       RETURN_IF_ERROR(progress(0, 0));
     }
-    return absl::OkStatus();
+    // Synced before the journal closes the migration, since nobody would come back for them.
+    Outcomes synced = outcomes;
+    return forgot_some ? CommitStep(*file_, batch, synced,
+                                    [](RootConnection&, const Move&) { return absl::OkStatus(); })
+                       : absl::OkStatus();
   }
 
   const StoreName name_;

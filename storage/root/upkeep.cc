@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "storage/root/reserve.h"
 #include "storage/root/root_objects.h"
 #include "storage/sql/quote.h"
 
@@ -82,12 +83,11 @@ absl::Status UnpinRowids(Database& db) {
   return absl::OkStatus();
 }
 
-}  // namespace
+absl::StatusOr<Space> Measure(RootFile& file, const Binding& binding) {
+  return file.Get(binding, [](RootConnection& root) { return root.db().MeasureSpace(); });
+}
 
-absl::Status TidyRoot(RootFile& file, const Binding& binding) {
-  if (binding.store_id.empty()) {
-    return absl::OkStatus();
-  }
+absl::Status TidyClaimedRoot(RootFile& file, const Binding& binding) {
   // Looks first, so that an idle sweep never takes the write lock.
   bool needs_repair = true;
   int64_t pages = 0;
@@ -112,15 +112,18 @@ absl::Status TidyRoot(RootFile& file, const Binding& binding) {
   return file.ShrinkLog();
 }
 
+}  // namespace
+
+absl::Status TidyRoot(RootFile& file, const Binding& binding) {
+  RETURN_IF_ERROR(binding.store_id.empty() ? absl::OkStatus() : TidyClaimedRoot(file, binding));
+  ASSIGN_OR_RETURN(const Space space, Measure(file, binding));
+  HoldReserve(file.spec().root, space, file.options().reserve_bytes);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Compaction> CompactRoot(RootFile& file, const Binding& binding, bool dry_run) {
   Compaction compaction;
-  const auto measure = [&](Space& space) {
-    return file.Read(binding, [&](RootConnection& root) {
-      ASSIGN_OR_RETURN(space, root.db().MeasureSpace());
-      return absl::OkStatus();
-    });
-  };
-  RETURN_IF_ERROR(measure(compaction.before));
+  ASSIGN_OR_RETURN(compaction.before, Measure(file, binding));
   const Space& before = compaction.before;
   // The live pages are written to a temporary file, and from there through the log or journal.
   compaction.spare_disk_needed_bytes = 2 * before.live_bytes;
@@ -144,12 +147,12 @@ absl::StatusOr<Compaction> CompactRoot(RootFile& file, const Binding& binding, b
     return status;
   }));
   RETURN_IF_ERROR(file.ShrinkLog());
-  RETURN_IF_ERROR(measure(compaction.after));
+  ASSIGN_OR_RETURN(compaction.after, Measure(file, binding));
   return compaction;
 }
 
 absl::Status DetachRoot(RootFile& file, const Binding& binding) {
-  return file.Write(binding, Durability::kPowerLoss, [](RootConnection& root) {
+  RETURN_IF_ERROR(file.Write(binding, Durability::kPowerLoss, [](RootConnection& root) {
     ASSIGN_OR_RETURN(const std::vector<Marker> markers, root.markers().List(Generation{}, 1));
     if (!markers.empty()) {
       return Error(Reason::kStillArchived,
@@ -157,7 +160,9 @@ absl::Status DetachRoot(RootFile& file, const Binding& binding) {
                    "coldshard restore --all");
     }
     return DropObjects(root.db(), root.schema());
-  });
+  }));
+  ReleaseReserve(file.spec().root);
+  return absl::OkStatus();
 }
 
 }  // namespace coldshard

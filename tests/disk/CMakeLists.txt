@@ -1,1 +1,4 @@
-coldshard_test(disk_test shim.cc wal_reset_test.cc ../support/application.cc LIBS coldshard_storage)
+coldshard_test(disk_test
+  disk.cc shim.cc trial.cc full_disk_test.cc io_error_test.cc power_cut_test.cc wal_reset_test.cc
+  LIBS coldshard_test_cluster)
+set_target_properties(disk_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)

@@ -5,8 +5,6 @@
 
 namespace coldshard {
 
-using Kind = Io::Kind;
-
 // SQLite allocates this, with the real VFS's file straight after it.
 struct Shim::File : sqlite3_file {
   static File& Of(sqlite3_file* file) { return *static_cast<File*>(file); }
@@ -18,7 +16,8 @@ struct Shim::File : sqlite3_file {
     return (real->pMethods->*method)(real, arguments...);
   }
 
-  static int Ask(sqlite3_file* file, Kind kind, int64_t offset = 0, std::string_view bytes = {}) {
+  static int Ask(sqlite3_file* file, Io::Kind kind, int64_t offset = 0,
+                 std::string_view bytes = {}) {
     return Of(file).shim->Ask(kind, Of(file).path, offset, bytes);
   }
 
@@ -36,21 +35,21 @@ const sqlite3_io_methods* Shim::File::Methods() {
       .xClose = [](sqlite3_file* file) { return Pass<&M::xClose>(file); },
       .xRead =
           [](sqlite3_file* file, void* bytes, int size, sqlite3_int64 offset) {
-            const int code = Ask(file, Kind::kRead, offset);
+            const int code = Ask(file, Io::Kind::kRead, offset);
             return code == SQLITE_OK ? Pass<&M::xRead>(file, bytes, size, offset) : code;
           },
       .xWrite =
           [](sqlite3_file* file, const void* bytes, int size, sqlite3_int64 offset) {
-            const int code = Ask(file, Kind::kWrite, offset,
+            const int code = Ask(file, Io::Kind::kWrite, offset,
                                  {static_cast<const char*>(bytes), static_cast<size_t>(size)});
             return code == SQLITE_OK ? Pass<&M::xWrite>(file, bytes, size, offset) : code;
           },
       .xTruncate =
           [](sqlite3_file* file, sqlite3_int64 size) {
-            const int code = Ask(file, Kind::kTruncate, size);
+            const int code = Ask(file, Io::Kind::kTruncate, size);
             return code == SQLITE_OK ? Pass<&M::xTruncate>(file, size) : code;
           },
-      .xSync = [](sqlite3_file* file, int /*flags*/) { return Ask(file, Kind::kSync); },
+      .xSync = [](sqlite3_file* file, int /*flags*/) { return Ask(file, Io::Kind::kSync); },
       .xFileSize = [](sqlite3_file* file,
                       auto... rest) { return Pass<&M::xFileSize>(file, rest...); },
       .xLock = [](sqlite3_file* file, auto... rest) { return Pass<&M::xLock>(file, rest...); },
@@ -73,7 +72,7 @@ const sqlite3_io_methods* Shim::File::Methods() {
       .xFetch = [](sqlite3_file* file, auto... rest) { return Pass<&M::xFetch>(file, rest...); },
       .xUnfetch =
           [](sqlite3_file* file, sqlite3_int64 offset, void* page) {
-            Ask(file, Kind::kUnmap);
+            Ask(file, Io::Kind::kUnmap);
             return Pass<&M::xUnfetch>(file, offset, page);
           },
   };
@@ -105,7 +104,7 @@ void Shim::Observe(Observer observer) {
 int Shim::Open(const char* path, sqlite3_file* file, int flags, int* flags_out) {
   File& ours = File::Of(file);
   ours = {{nullptr}, this, path};
-  int code = Ask(Kind::kOpen, path);
+  int code = Ask(Io::Kind::kOpen, path);
   if (code == SQLITE_OK) {
     code = real_->xOpen(real_, path, ours.real(), flags, flags_out);
     ours.pMethods = ours.real()->pMethods == nullptr ? nullptr : File::Methods();
@@ -114,14 +113,14 @@ int Shim::Open(const char* path, sqlite3_file* file, int flags, int* flags_out) 
 }
 
 int Shim::Delete(const char* path, int sync_folder) {
-  int code = Ask(Kind::kDelete, path);
+  int code = Ask(Io::Kind::kDelete, path);
   if (code == SQLITE_OK) {
     code = real_->xDelete(real_, path, /*sync_folder=*/0);
   }
-  return code == SQLITE_OK && sync_folder != 0 ? Ask(Kind::kSync, path) : code;
+  return code == SQLITE_OK && sync_folder != 0 ? Ask(Io::Kind::kSync, path) : code;
 }
 
-int Shim::Ask(Kind kind, const char* path, int64_t offset, std::string_view bytes) {
+int Shim::Ask(Io::Kind kind, const char* path, int64_t offset, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   return path == nullptr || observer_ == nullptr
              ? SQLITE_OK

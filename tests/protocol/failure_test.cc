@@ -92,7 +92,7 @@ TEST_F(Failure, AttemptsThatCopySomethingDoNotCount) {
 }
 
 TEST_F(Failure, AFullDiskIsNeverAnAttempt) {
-  Fail("before Copy", Error(Reason::kDiskFull, "the disk is full"));
+  Fail("before Prepare", Error(Reason::kDiskFull, "the disk is full"));
   for (int i = 0; i < 5; ++i) {
     EXPECT_THAT(Drain(), FailsWith(Reason::kDiskFull));
   }

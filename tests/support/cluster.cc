@@ -69,6 +69,16 @@ void Cluster::GivenDefaultRoot() {
   Restart();
 }
 
+void Cluster::Stop() {
+  project_.reset();
+  context_.reset();
+  journal_.reset();
+  archive_.reset();
+  indexes_.clear();
+  shard_files_.clear();
+  root_file_.reset();
+}
+
 void Cluster::Restart() {
   project_.reset();
   context_.reset();

@@ -35,6 +35,8 @@ class Cluster : public testing::Test {
 
   void GivenDefaultRoot();
 
+  // Closes every connection of the product's.
+  void Stop();
   // Starts a coordinator and stores afresh on the same files, as after a crash.
   void Restart();
 

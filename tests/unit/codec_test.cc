@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "storage/codec/chunk.h"
 #include "storage/codec/session_hash.h"
-#include "storage/codec/sha256.h"
 #include "storage/codec/token.h"
 #include "storage/sql/utf16.h"
+#include "tests/support/forged_chunk.h"
 #include "tests/support/matchers.h"
 
 namespace coldshard {
@@ -73,19 +73,9 @@ std::vector<RowRun> RandomRuns(std::mt19937& random) {
   return runs;
 }
 
-// A chunk that has `plain` inside and a true checksum, so that only the parser can refuse it.
 Chunk Forge(const std::string& plain, int64_t row_count) {
-  Chunk chunk{.row_count = row_count,
-              .data = std::string(1 + ZSTD_compressBound(plain.size()), '\1')};
-  chunk.data.resize(
-      1 + ZSTD_compress(&chunk.data[1], chunk.data.size() - 1, plain.data(), plain.size(), 1));
-  std::string heading;
-  PutString(EncodeLayout(kLayout), heading);
-  for (const int64_t number : {Raw(kGeneration), chunk.first_row, chunk.row_count, chunk.bytes}) {
-    PutSigned(number, heading);
-  }
-  chunk.checksum = Sha256().Update(heading + chunk.data).Finish();
-  return chunk;
+  return WithChecksum({.row_count = row_count, .data = Compressed(plain)}, EncodeLayout(kLayout),
+                      kGeneration);
 }
 
 TEST(SessionHash, TellsEveryValueTypeBoundaryAndTableApart) {

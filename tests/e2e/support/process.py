@@ -19,10 +19,15 @@ def free_loopback_address():
         return "127.0.0.1:%d" % probe.getsockname()[1]
 
 
+def is_listening(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
 class Process:
     """Output goes to files, so that a child never blocks on a pipe that nobody reads."""
 
-    def __init__(self, folder, args, stdin="", env=None, stderr=None):
+    def __init__(self, folder, args, stdin="", env=None, stderr=None, binary=BINARY):
         self.args = [str(arg) for arg in args]
         self._stdout, self._stderr = tempfile.TemporaryFile("a+b"), tempfile.TemporaryFile("a+b")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("COLDSHARD_")}
@@ -30,7 +35,7 @@ class Process:
             given.write(stdin)
             given.seek(0)
             self._child = subprocess.Popen(
-                [BINARY, *self.args], cwd=folder, env=inherited | (env or {}), stdin=given,
+                [binary, *self.args], cwd=folder, env=inherited | (env or {}), stdin=given,
                 stdout=self._stdout, stderr=stderr or self._stderr)
 
     @staticmethod
@@ -53,6 +58,10 @@ class Process:
     @property
     def running(self):
         return self._child.poll() is None
+
+    @property
+    def returncode(self):
+        return self._child.poll()
 
     def finish(self, status=0):
         """Waits for the exit status, or for any in a tuple."""
@@ -77,7 +86,6 @@ class Process:
     def wait_until_listening(self, path):
         def listening():
             assert self.running, self.stderr
-            with socket.socket(socket.AF_UNIX) as probe:
-                return probe.connect_ex(str(path)) == 0
+            return is_listening(path)
         wait_for(listening, path)
         return self

@@ -1,0 +1,100 @@
+"""Real SIGKILLs at seeded random moments, while an application writes.
+
+COLDSHARD_TEST_KILLS says how many, and COLDSHARD_TEST_SEED chooses the commands and the delays.
+"""
+import os
+import random
+import sqlite3
+import threading
+import time
+from collections import Counter
+
+from support import audit, chat
+from support.background import Repeating
+from support.oracle import Database
+from support.wait import wait_for
+
+SIZES = {"big": 600} | chat.many(12, 25) | {"live": 5}
+SHARDS = ["left", "right"]
+KILLS_BETWEEN_AUDITS = 50
+
+
+class Application:
+    """Writes straight to the root, to any session. The twin gets each write that is acknowledged."""
+
+    def __init__(self, site, seed):
+        self.paused = threading.Lock()
+        self.tally = Counter()
+        self._site = site
+        self._rng = random.Random(seed)
+
+    def write(self):
+        time.sleep(0.004)
+        session = self._rng.choice(list(SIZES) + ["live"] * 20)
+        sql = self._rng.choice([
+            chat.insert(session, "%016x" % self._rng.getrandbits(64)),
+            f"UPDATE messages SET seq = seq + 1 WHERE session_id = '{session}' AND seq % 7 = 0",
+            f"DELETE FROM messages WHERE session_id = '{session}' AND seq = -1 AND id < '8'"])
+        with self.paused, self._site.root.connect() as root:
+            root.execute("BEGIN IMMEDIATE")
+            if sql.startswith("INSERT") or not self._has_left(root, session):
+                try:
+                    root.execute(sql)
+                except sqlite3.IntegrityError as refusal:
+                    assert "coldshard" in str(refusal)
+                    self.tally["refused writes"] += 1
+                    return
+                root.execute("COMMIT")
+                self._site.twin.run(sql)
+                self.tally["acknowledged writes"] += 1
+
+    @staticmethod
+    def _has_left(root, session):
+        """An update or a delete cannot see rows that have left, so the application asks first."""
+        return root.execute("SELECT 1 FROM coldshard_archived WHERE id = ?", [session]).fetchone()
+
+
+def pick_command(rng):
+    session = rng.choice(["big", rng.choice(list(SIZES)[:-1])])
+    return rng.choice([
+        ["sweep", "--until-drained"], ["sweep", "--until-drained"], ["restore", "--all"],
+        ["archive", session], ["restore", session], ["rehome", session, "--to", rng.choice(SHARDS)],
+        ["gc"], ["rebuild-index"]])
+
+
+def test_random_kills_lose_nothing(site):
+    seed = int(os.environ.get("COLDSHARD_TEST_SEED", 0))
+    wanted = int(os.environ.get("COLDSHARD_TEST_KILLS", 30))
+    rng = random.Random(seed)
+    chat.create(site, SIZES, live=["live"])
+    site.project["feed"] = {"enabled": True}
+    site.configure(storage={"max_batch_rows": 128, "chunk_rows": 128}, gc={"grace": "0s"},
+                   moves={"lease": "1h"}, shards=[{"name": name} for name in SHARDS])
+    site.run("archive", "s000")
+    application = Application(site, seed)
+    tally = application.tally
+
+    with Repeating(application.write):
+        while tally["kills"] < wanted:
+            with Database(site.data_dir / "journal.db").connect() as journal:
+                def steps():
+                    return journal.execute("SELECT sum(revision) FROM stores").fetchone()
+                before = steps()
+                command = pick_command(rng)
+                process = site.start(*command)
+                wait_for(lambda: steps() != before or not process.running, "the first step")
+            # A kill counts only if the process has committed a step, and has not yet ended.
+            time.sleep(rng.expovariate(1 / 0.015))
+            if not process.kill():
+                process.finish((0, 1))
+                continue
+            tally.update(["kills", f"kills of {command[0]}"])
+            with application.paused:
+                audit.assert_safe(site)
+                tally["kills that left a migration open"] += Database(
+                    site.data_dir / "journal.db").value(
+                        "SELECT count(*) > 0 FROM migrations WHERE NOT closed")
+                if tally["kills"] % KILLS_BETWEEN_AUDITS == 0 or tally["kills"] == wanted:
+                    audit.assert_nothing_lost(site)
+    print(f"seed {seed}:", ", ".join(f"{count} {what}" for what, count in sorted(tally.items())))
+    assert tally["acknowledged writes"] > 0 and tally["kills that left a migration open"] > 0
