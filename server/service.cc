@@ -113,7 +113,7 @@ class Here final : public Service {
 
   void StartStorage() {
     private_ = Listener::StartPrivate(StorageApis(*node_), kMaxStorageRequestBytes);
-    topology_.SetLocalNode(node_name_, private_->channel());
+    topology_.SetLocalNode(node_name_, *node_, private_->channel());
   }
 
   absl::Status StartCoordinator() {

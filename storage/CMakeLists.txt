@@ -97,6 +97,7 @@ add_library(coldshard_storage
   search/score.cc
   search/scratch_index.cc
   search/search.cc
+  search/search_memory.cc
   search/shard_index.cc
   search/shard_matches.cc
   search/snippet.cc

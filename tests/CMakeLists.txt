@@ -41,9 +41,13 @@ coldshard_test(rescue_test rescue/backup_test.cc rescue/recover_test.cc rescue/r
   LIBS coldshard_test_cluster coldshard_rescue)
 set_target_properties(rescue_test PROPERTIES UNITY_BUILD ON)
 coldshard_test(search_test
-  protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
+  protocol/feed_test.cc protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
 add_subdirectory(crash)
 add_subdirectory(disk)
 add_subdirectory(fuzz)
+
+add_executable(writers_bench bench/writers.cc)
+coldshard_target(writers_bench WIRING)
+target_link_libraries(writers_bench PRIVATE coldshard_client SQLite::SQLite3)

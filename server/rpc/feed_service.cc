@@ -3,12 +3,14 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "base/async.h"
 #include "coldshard/v1/feed.grpc.pb.h"
 #include "server/coordinator/feed.h"
 #include "server/rpc/admin_replies.h"
-#include "server/rpc/calls.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/projects.h"
+#include "server/rpc/root_call.h"
+#include "server/rpc/root_feed_calls.h"
 #include "server/rpc/services.h"
 
 namespace coldshard {
@@ -34,10 +36,11 @@ class FeedRelay {
   // Returns whether the page says anything that the one before did not.
   template <typename Response>
   absl::StatusOr<bool> Next(Response& response) {
-    ASSIGN_OR_RETURN(const Binding binding, served_.project->binding());
-    ASSIGN_OR_RETURN(auto reply,
-                     CallStore(*grpc::ClientContext::FromServerContext(context_), served_.root,
-                               &v1::StorageService::Stub::ReadFeed, binding, request_));
+    const auto answer = [](StorageNode& node, const auto& asked, auto& reply) {
+      return Answer(node, asked, reply);
+    };
+    ASSIGN_OR_RETURN(auto reply, CallRoot(context_, served_, &v1::StorageService::Stub::ReadFeed,
+                                          answer, request_));
     // An unknown field is sent as it is, and the caller parses it as `page`.
     response.GetReflection()
         ->MutableUnknownFields(&response)
@@ -71,16 +74,26 @@ class FeedService final : public v1::FeedService::Service {
   grpc::Status StreamFeed(grpc::ServerContext* context, const v1::StreamFeedRequest* request,
                           grpc::ServerWriter<v1::StreamFeedResponse>* writer) override {
     return WithRelay(context, request->query(), [&](FeedRelay& relay) {
+      v1::StreamFeedResponse response;
+      ASSIGN_OR_RETURN(bool news, relay.Next(response));
       while (request->follow() || !relay.caught_up()) {
         if (request->follow() && projects_.stopping()) {
           return Error(Reason::kBusy, "the service is stopping", "follow the feed again");
         }
-        absl::SleepFor(relay.caught_up() ? kFollowInterval : absl::ZeroDuration());
-        v1::StreamFeedResponse response;
-        ASSIGN_OR_RETURN(const bool news, relay.Next(response));
-        RETURN_IF_ERROR(news ? Send(writer, response) : absl::OkStatus());
+        if (relay.caught_up()) {
+          RETURN_IF_ERROR(news ? Send(writer, response) : absl::OkStatus());
+          news = false;
+          absl::SleepFor(kFollowInterval);
+        }
+        // The next page is read while the caller takes this one.
+        v1::StreamFeedResponse next;
+        auto reading = Async([&] { return relay.Next(next); });
+        const absl::Status sent = news ? Send(writer, response) : absl::OkStatus();
+        ASSIGN_OR_RETURN(news, reading.get());
+        RETURN_IF_ERROR(sent);
+        response.Swap(&next);
       }
-      return absl::OkStatus();
+      return Send(writer, response);
     });
   }
 

@@ -11,6 +11,8 @@
 
 namespace coldshard {
 
+class StorageNode;
+
 // Where one store is, and what to call it there.
 struct StoreEndpoint {
   std::shared_ptr<v1::StorageService::Stub> stub;
@@ -19,6 +21,9 @@ struct StoreEndpoint {
   std::shared_ptr<grpc::Channel> channel;  // For the node's other services.
   std::shared_ptr<const AddedShards> added_shards;
   std::shared_ptr<SharedThrottles> throttles;
+  // Set if the store is in this process. Callers' reads, writes, searches and feed pages then go to
+  // it directly, since a second call would cost more than many of them do.
+  StorageNode* here = nullptr;
 
   void Address(const Binding& binding, v1::StoreRef& out) const;
 };

@@ -6,6 +6,8 @@
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/projects.h"
+#include "server/rpc/root_call.h"
+#include "server/rpc/root_sessions.h"
 #include "server/rpc/services.h"
 #include "storage/codec/token.h"
 
@@ -23,11 +25,13 @@ class Relay {
   Relay(grpc::ServerContext& context, ServedProject served)
       : context_(context), served_(std::move(served)), project_(*served_.project) {}
 
-  template <typename Request, typename Reply>
-  absl::StatusOr<Reply> Call(UnaryMethod<Request, Reply> method, Request& request) {
-    ASSIGN_OR_RETURN(const Binding binding, project_.binding());
-    return CallStore(*grpc::ClientContext::FromServerContext(context_), served_.root, method,
-                     binding, request);
+  absl::StatusOr<v1::StorageServiceListSessionsResponse> List(const v1::ListSessionsRequest& list) {
+    v1::StorageServiceListSessionsRequest request;
+    *request.mutable_list() = list;
+    const auto answer = [](StorageNode& node, const auto& asked, auto& reply) {
+      return ListSessions(node, asked, *reply.mutable_page());
+    };
+    return CallRoot(context_, served_, &Stub::ListSessions, answer, request);
   }
 
   absl::StatusOr<v1::StorageServiceReadRowsResponse> Read(const v1::ReadRowsRequest& read) {
@@ -38,7 +42,7 @@ class Relay {
                        project_.Locate(FromProto(read.key())));
       request.set_likely_shard(location ? location->shard : "");
     }
-    return Call(&Stub::ReadRows, request);
+    return CallRoot(context_, served_, &Stub::ReadRows, ReadRows, request);
   }
 
   absl::Status Stream(const v1::StreamRowsRequest& stream,
@@ -93,13 +97,18 @@ class Relay {
   absl::StatusOr<v1::WriteResponse> Write(v1::StorageServiceWriteRequest& request) {
     // It can be archived again between its restore and the write, but hardly time after time.
     constexpr int kMostRestores = 8;
+    const IsCancelled cancelled = [this] { return context_.IsCancelled(); };
+    const auto answer = [&](StorageNode& node, const auto& asked, auto& reply) {
+      return WriteSession(node, asked, cancelled, reply);
+    };
     for (int restores = 0; restores < kMostRestores; ++restores) {
-      ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Write, request));
+      ASSIGN_OR_RETURN(const auto reply,
+                       CallRoot(context_, served_, &Stub::Write, answer, request));
       if (reply.archived_as().empty()) {
         return reply.result();
       }
       RETURN_IF_ERROR(project_.Describe("").status());
-      Job job({.cancelled = [&] { return context_.IsCancelled(); }});
+      Job job({.cancelled = cancelled});
       RETURN_IF_ERROR(
           Restore(project_, job, SessionKey(reply.archived_as()), ConflictPolicy::kRefuse));
     }
@@ -152,9 +161,7 @@ class SessionService final : public v1::SessionService::Service {
   grpc::Status ListSessions(grpc::ServerContext* context, const v1::ListSessionsRequest* request,
                             v1::ListSessionsResponse* response) override {
     return WithRelay(context, request->project(), [&](Relay& relay) {
-      v1::StorageServiceListSessionsRequest list;
-      *list.mutable_list() = *request;
-      ASSIGN_OR_RETURN(auto reply, relay.Call(&Stub::ListSessions, list));
+      ASSIGN_OR_RETURN(auto reply, relay.List(*request));
       response->Swap(reply.mutable_page());
       return absl::OkStatus();
     });

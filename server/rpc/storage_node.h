@@ -12,6 +12,7 @@
 #include "server/rpc/topology.h"
 #include "storage/feed/local_feed.h"
 #include "storage/root/root_file.h"
+#include "storage/search/search_memory.h"
 #include "storage/search/shard_index.h"
 #include "storage/sessions/archive_reader.h"
 #include "storage/sessions/session_writer.h"
@@ -26,6 +27,7 @@ struct LocalRoot {
   ArchiveReader archive;
   SessionWriter writer;
   LocalFeed feed{*file, archive};
+  SearchMemory search{file->spec()};
 };
 
 struct LocalShard {

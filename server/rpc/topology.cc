@@ -37,9 +37,10 @@ Topology::Topology(const Config& config, std::string coordinator_address,
   }
 }
 
-void Topology::SetLocalNode(const std::string& node,
+void Topology::SetLocalNode(const std::string& node, StorageNode& stores,
                             const std::shared_ptr<grpc::Channel>& channel) {
   const absl::MutexLock lock(&mutex_);
+  local_[node] = &stores;
   channels_[node] = channel;
   stubs_[node] = v1::StorageService::NewStub(channel);
 }
@@ -135,7 +136,8 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
     throttles = std::make_shared<SharedThrottles>();
   }
   return StoreEndpoint{
-      stubs_[node], {project.config.spec.name, shard}, project.text, channel, added, throttles};
+      stubs_[node], {project.config.spec.name, shard}, project.text, channel, added, throttles,
+      local_[node]};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(

@@ -32,8 +32,9 @@ class Topology {
 
   const Config& config() const { return config_; }
 
-  // Makes calls to `node`, which is this process, go through `channel`.
-  void SetLocalNode(const std::string& node, const std::shared_ptr<grpc::Channel>& channel);
+  // Makes calls to `node`, which is this process and has `stores`, go through `channel`.
+  void SetLocalNode(const std::string& node, StorageNode& stores,
+                    const std::shared_ptr<grpc::Channel>& channel);
 
   // PROJECT_NOT_FOUND; BAD_CONFIG if `text` is not a project that may be added.
   absl::StatusOr<ProjectDefinition> FindProject(const std::string& name,
@@ -65,6 +66,7 @@ class Topology {
   const std::shared_ptr<grpc::ChannelCredentials> tls_;
   std::map<std::string, std::string> addresses_;
   absl::Mutex mutex_;
+  std::map<std::string, StorageNode*> local_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<AddedShards>> added_ ABSL_GUARDED_BY(mutex_);

@@ -10,6 +10,7 @@
 #include "server/rpc/calls.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/index_status.h"
+#include "server/search/root_search.h"
 #include "server/search/search_metrics.h"
 #include "server/search/services.h"
 
@@ -25,6 +26,9 @@ absl::Status RelaySearch(grpc::ServerContext& caller, const ServedProject& serve
   ASSIGN_OR_RETURN(const auto channel, AddressStore(served, "", *request.mutable_store()));
   for (const auto& [name, store] : served.project->shards()) {
     RETURN_IF_ERROR(AddressStore(served, name, *request.add_shards()).status());
+  }
+  if (served.root.here != nullptr) {
+    return SearchFromRoot(*served.root.here, caller, request, page);
   }
   const auto context = grpc::ClientContext::FromServerContext(caller);
   v1::SearchRootResponse response;

@@ -1,12 +1,9 @@
-#include <grpcpp/channel.h>
-
-#include "absl/time/clock.h"
 #include "coldshard/v1/search_storage.grpc.pb.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/handler.h"
-#include "server/rpc/index_status.h"
 #include "server/rpc/storage_node.h"
 #include "server/search/convert.h"
+#include "server/search/root_search.h"
 #include "server/search/services.h"
 
 namespace coldshard {
@@ -19,21 +16,7 @@ class SearchStorageService final : public v1::SearchStorageService::Service {
   grpc::Status SearchRoot(grpc::ServerContext* context, const v1::SearchRootRequest* request,
                           v1::SearchRootResponse* response) override {
     return Handle(context, [&] {
-      ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node_.FindRoot(request->store()));
-      ASSIGN_OR_RETURN(const SearchRequest search, FromProto(request->search()));
-      std::vector<SearchedShard> shards;
-      for (const v1::StoreRef& shard : request->shards()) {
-        shards.push_back({shard.shard(), [&, at = &shard](const auto& wanted, const auto& since) {
-                            return AskShard(*context, *at, wanted, since);
-                          }});
-      }
-      ASSIGN_OR_RETURN(const SearchResult result,
-                       Search(*root->file, root->archive, BindingOf(request->store()), shards,
-                              search, [&](int64_t, int64_t) {
-                                return context->IsCancelled() ? CallerHasGone() : absl::OkStatus();
-                              }));
-      ToProto(result, *response->mutable_page());
-      return absl::OkStatus();
+      return SearchFromRoot(node_, *context, *request, *response->mutable_page());
     });
   }
 
@@ -78,23 +61,6 @@ class SearchStorageService final : public v1::SearchStorageService::Service {
   }
 
  private:
-  absl::StatusOr<ShardMatches> AskShard(const grpc::ServerContext& caller,
-                                        const v1::StoreRef& shard, const MatchRequest& wanted,
-                                        const IndexMark& since) {
-    ASSIGN_OR_RETURN(const StoreEndpoint endpoint, node_.FindEndpoint(shard, shard.shard()));
-    v1::FindMatchesRequest request;
-    *request.mutable_store() = shard;
-    ToProto(wanted, request);
-    ToProto(since, *request.mutable_since());
-    const auto context = grpc::ClientContext::FromServerContext(caller);
-    context->set_deadline(absl::ToChronoTime(absl::Now() + kShardPatience));
-    v1::FindMatchesResponse response;
-    RETURN_IF_ERROR(FromGrpc(v1::SearchStorageService::NewStub(endpoint.channel)
-                                 ->FindMatches(context.get(), request, &response),
-                             *context));
-    return FromProto(response);
-  }
-
   StorageNode& node_;
 };
 

@@ -19,6 +19,7 @@ class Compactor {
   // Returns whether nothing is left.
   absl::StatusOr<bool> Run() {
     RETURN_IF_ERROR(CompactLog());
+    RETURN_IF_ERROR(ForgetEarlierEpochs());
     for (const FeedKind& kind : feed_.plan().kinds) {
       RETURN_IF_ERROR(VerifyKeys(kind));
       RETURN_IF_ERROR(StampRows(kind));
@@ -26,6 +27,7 @@ class Compactor {
     // Last, so that a copy that is stamped comes after the tombstones of a cascade that it
     // outlived.
     RETURN_IF_ERROR(ReviewCopies());
+    RETURN_IF_ERROR(ReviewEveryCopy());
     return room_ > 0;
   }
 
@@ -47,7 +49,7 @@ class Compactor {
                           row.Encode(3, static_cast<int>(kind->key.size()), key);
                           return row.Int(2) == 0 ? feed_.Touch(*kind, key) : Suspect(*kind, key);
                         }));
-    RETURN_IF_ERROR(lost_an_anchor_ ? feed_.copies().DoubtAll(/*stale=*/false) : absl::OkStatus());
+    RETURN_IF_ERROR(lost_an_anchor_ ? feed_.copies().DoubtAll(Doubt::kDeletion) : absl::OkStatus());
     return db_.Sql("DELETE FROM coldshard_feed_log WHERE rowid <= ?", last).Run();
   }
 
@@ -56,6 +58,20 @@ class Compactor {
     ASSIGN_OR_RETURN(const bool gone, feed_.TouchIfGone(kind, key));
     // An anchor that goes this way tells its session's marker nothing.
     lost_an_anchor_ |= gone && kind.table->spec == nullptr;
+    return absl::OkStatus();
+  }
+
+  absl::Status ForgetEarlierEpochs() {
+    for (const std::string_view table : {"coldshard_feed_keys", "coldshard_feed_events"}) {
+      ASSIGN_OR_RETURN(const int64_t deleted,
+                       db_.Sql(fmt::format(R"(DELETE FROM {0} WHERE revision IN (
+                                 SELECT revision FROM {0}
+                                 WHERE revision <= (SELECT floor FROM coldshard_feed) LIMIT ?))",
+                                           table),
+                               room_)
+                           .Changes());
+      room_ -= deleted;
+    }
     return absl::OkStatus();
   }
 
@@ -144,6 +160,19 @@ class Compactor {
     return absl::OkStatus();
   }
 
+  // After FeedCopies::DoubtAll.
+  absl::Status ReviewEveryCopy() {
+    ASSIGN_OR_RETURN(const std::vector<Generation> next, feed_.copies().TakeNextToReview(room_));
+    room_ -= std::ssize(next);
+    for (const Generation generation : next) {
+      ASSIGN_OR_RETURN(const std::optional<FeedCopy> copy, feed_.copies().Find(generation));
+      if (copy && copy->state == FeedCopyState::kInDoubt) {
+        RETURN_IF_ERROR(Review(*copy));
+      }
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Review(FeedCopy copy) {
     Markers& markers = feed_.root().markers();
     ASSIGN_OR_RETURN(const std::optional<Marker> marker, markers.Find(copy.generation));
@@ -182,7 +211,11 @@ absl::StatusOr<bool> NeedsCompaction(RootConnection& root) {
   return root.db()
       .Sql(R"(SELECT 1 FROM coldshard_feed_log UNION ALL
               SELECT 1 FROM coldshard_feed_kinds WHERE stamp_after NOTNULL OR verify_after NOTNULL
-              UNION ALL SELECT 1 FROM coldshard_feed_copies WHERE state > 0 AND state = ?)",
+              UNION ALL SELECT 1 FROM coldshard_feed_copies WHERE state > 0 AND state = ?
+                AND round = (SELECT round FROM coldshard_feed)
+              UNION ALL SELECT 1 FROM coldshard_feed WHERE review_after NOTNULL
+                OR (SELECT min(revision) FROM coldshard_feed_keys) <= floor
+                OR (SELECT min(revision) FROM coldshard_feed_events) <= floor)",
            FeedCopyState::kInDoubt)
       .Exists();
 }

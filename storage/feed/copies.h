@@ -31,6 +31,13 @@ struct FeedCopy {
   int64_t buried_rows = 0;  // The first this many have them.
 };
 
+// What may no longer hold of a copy. Each includes those before it.
+enum class Doubt {
+  kDeletion,    // Whether its session is deleted.
+  kRows,        // That consumers have its rows as they now read.
+  kEverything,  // All that the feed has recorded of it.
+};
+
 // Revisions fall into buckets of this many. Archived rows are sorted a bucket at a time.
 inline constexpr int64_t kBucketRevisions = 16'384;
 
@@ -58,16 +65,20 @@ class FeedCopies {
  public:
   explicit FeedCopies(Database& db) : db_(db) {}
 
+  // A session that left the root before this epoch began is stale and in doubt until it is saved.
   absl::StatusOr<std::optional<FeedCopy>> Find(Generation generation);
+  // Those that have been saved in this round.
   absl::StatusOr<std::vector<FeedCopy>> List(FeedCopyState state, int64_t limit);
 
   absl::Status Save(const FeedCopy& copy);
   absl::Status SetSpans(Generation generation, const Spans& spans);
   absl::Status Remove(Generation generation);
 
-  // Takes in, as stale, every session that has left the root.
-  absl::Status AdoptAll();
-  absl::Status DoubtAll(bool stale);
+  // Puts every session that has left the root in doubt, at once and whatever their number: it
+  // starts a new *round*, and a copy that was last saved in an earlier one reads as doubted.
+  absl::Status DoubtAll(Doubt doubt);
+  // The next sessions that the round has yet to look at. Fewer than `limit` ends it.
+  absl::StatusOr<std::vector<Generation>> TakeNextToReview(int64_t limit);
 
  private:
   Database& db_;

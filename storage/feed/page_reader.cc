@@ -118,7 +118,8 @@ class PageReader {
   absl::Status Open(RootConnection& root, const FeedState& state, const FeedRequest& request) {
     const FeedPlan& plan = *root.schema().feed;
     const std::vector<std::string> kinds = NormalizeKinds(request.kinds);
-    cursor_ = {.epoch = state.epoch, .began_at = state.head, .kinds = kinds};
+    cursor_ = {
+        .epoch = state.epoch, .position = state.floor, .began_at = state.head, .kinds = kinds};
     if (!request.cursor.empty()) {
       ASSIGN_OR_RETURN(cursor_, DecodeCursor(request.cursor));
       RETURN_IF_ERROR(CheckCursor(root.db(), state, cursor_));

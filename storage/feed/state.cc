@@ -49,12 +49,21 @@ bool OnlyGainedNulls(const KindRecord& before, const KindRecord& now, const Tabl
          });
 }
 
+// Revisions go on from the last epoch's, whose rows then do no harm until they are deleted.
 absl::StatusOr<FeedState> StartEpoch(Database& db) {
-  const FeedState state{.epoch = RandomId()};
-  RETURN_IF_ERROR(ClearFeedTables(db));
-  RETURN_IF_ERROR(db.Sql("INSERT INTO coldshard_feed VALUES (?, 0, 0, 0)", state.epoch).Run());
-  RETURN_IF_ERROR(db.Sql("INSERT INTO coldshard_feed_runs VALUES (0, ?)", state.epoch).Run());
-  RETURN_IF_ERROR(FeedCopies(db).AdoptAll());
+  ASSIGN_OR_RETURN(const bool has_had_one, db.Sql("SELECT 1 FROM coldshard_feed").Exists());
+  if (!has_had_one) {
+    RETURN_IF_ERROR(ClearFeedTables(db));
+    RETURN_IF_ERROR(db.Script("INSERT INTO coldshard_feed VALUES ('', 0, 0, 0, 0, 0, 0, 0, NULL)"));
+  }
+  ASSIGN_OR_RETURN(const int64_t head, db.Sql("SELECT head FROM coldshard_feed").Int());
+  const FeedState state{.epoch = RandomId(), .head = head, .floor = head};
+  RETURN_IF_ERROR(db.Script(R"(DELETE FROM coldshard_feed_log; DELETE FROM coldshard_feed_kinds;
+                               DELETE FROM coldshard_feed_runs)"));
+  RETURN_IF_ERROR(
+      db.Sql("UPDATE coldshard_feed SET epoch = ?, floor = head, pruned = 0", state.epoch).Run());
+  RETURN_IF_ERROR(db.Sql("INSERT INTO coldshard_feed_runs VALUES (?, ?)", head, state.epoch).Run());
+  RETURN_IF_ERROR(FeedCopies(db).DoubtAll(Doubt::kEverything));
   return state;
 }
 
@@ -62,9 +71,13 @@ absl::Status ReconcileKind(Database& db, const FeedKind& kind, const KindRecord*
                            int64_t head) {
   const KindRecord now = RecordOf(kind);
   if (before == nullptr) {
+    // Its id is not one that keys of an earlier epoch still have.
     return db
-        .Sql("INSERT INTO coldshard_feed_kinds VALUES (NULL, ?, ?, ?, ?, x'', ?, NULL)", now.name,
-             now.key, now.sql, now.columns, head)
+        .Sql(R"(INSERT INTO coldshard_feed_kinds VALUES (
+                  1 + max(coalesce((SELECT max(id) FROM coldshard_feed_kinds), 0),
+                          coalesce((SELECT max(kind) FROM coldshard_feed_keys), 0)),
+                  ?, ?, ?, ?, x'', ?, NULL))",
+             now.name, now.key, now.sql, now.columns, head)
         .Run();
   }
   if (before->sql == now.sql) {
@@ -84,7 +97,7 @@ absl::Status ReconcileKind(Database& db, const FeedKind& kind, const KindRecord*
   // Archived rows are read under today's columns, so they change with them.
   const bool is_anchor = kind.table->spec == nullptr;
   return is_anchor || before->columns == now.columns ? absl::OkStatus()
-                                                     : FeedCopies(db).DoubtAll(/*stale=*/true);
+                                                     : FeedCopies(db).DoubtAll(Doubt::kRows);
 }
 
 }  // namespace
@@ -94,9 +107,10 @@ absl::StatusOr<std::optional<FeedState>> ReadFeedState(RootConnection& root) {
     return std::nullopt;
   }
   return root.db()
-      .Sql("SELECT epoch, head, pruned, schema_version FROM coldshard_feed")
+      .Sql(
+          "SELECT epoch, head, pruned, schema_version, floor FROM coldshard_feed WHERE epoch <> ''")
       .First([](const Row& row) {
-        return FeedState{row.String(0), row.Int(1), row.Int(2), row.Int(3)};
+        return FeedState{row.String(0), row.Int(1), row.Int(2), row.Int(3), row.Int(4)};
       });
 }
 
@@ -128,14 +142,14 @@ absl::StatusOr<FeedState> ReconcileFeed(RootConnection& root) {
     RETURN_IF_ERROR(ReconcileKind(db, kind, FindNamed(known, kind.name()), state->head));
   }
   // Whether a session counts as deleted depends on the schema, and on fences having been there.
-  RETURN_IF_ERROR(FeedCopies(db).DoubtAll(/*stale=*/false));
+  RETURN_IF_ERROR(FeedCopies(db).DoubtAll(Doubt::kDeletion));
   state->schema_version = root.schema().version;
   RETURN_IF_ERROR(
       db.Sql("UPDATE coldshard_feed SET schema_version = ?", state->schema_version).Run());
   return *std::move(state);
 }
 
-absl::Status EndEpoch(Database& db) { return db.Sql("DELETE FROM coldshard_feed").Run(); }
+absl::Status EndEpoch(Database& db) { return db.Sql("UPDATE coldshard_feed SET epoch = ''").Run(); }
 
 absl::StatusOr<std::vector<int64_t>> ReadKindIds(RootConnection& root) {
   std::vector<int64_t> ids;

@@ -15,6 +15,7 @@ struct FeedState {
   int64_t head = 0;    // The last revision given out.
   int64_t pruned = 0;  // The last tombstone or event that has been pruned.
   int64_t schema_version = 0;
+  int64_t floor = 0;  // Revisions up to this one are of earlier epochs.
 };
 
 // Nothing unless the root has the feed's tables, and they have been given an epoch.
@@ -24,7 +25,8 @@ absl::StatusOr<std::optional<FeedState>> ReadFeedState(RootConnection& root);
 bool IsCurrent(const std::optional<FeedState>& state, const RootConnection& root);
 
 // Inside a write transaction: makes that so. A table that has joined or changed is scheduled to be
-// stamped. One that has left, or has another key, starts a new epoch.
+// stamped. One that has left, or has another key, starts a new epoch. It touches no row for a
+// session: CompactFeed does that, in batches.
 absl::StatusOr<FeedState> ReconcileFeed(RootConnection& root);
 
 // Inside a write transaction: makes every consumer resync.

@@ -17,7 +17,8 @@ struct FeedTable {
 
 constexpr auto kFeedTables = std::to_array<FeedTable>({
     {"coldshard_feed", R"((epoch TEXT NOT NULL, head INTEGER NOT NULL, pruned INTEGER NOT NULL,
-        schema_version INTEGER NOT NULL))"},
+        schema_version INTEGER NOT NULL, floor INTEGER NOT NULL, round INTEGER NOT NULL,
+        stale_round INTEGER NOT NULL, first_round INTEGER NOT NULL, review_after INTEGER))"},
     {"coldshard_feed_runs", "(first_revision INTEGER PRIMARY KEY, id TEXT NOT NULL)"},
     {"coldshard_feed_kinds", R"((id INTEGER PRIMARY KEY, name TEXT NOT NULL COLLATE NOCASE,
         key BLOB NOT NULL, sql TEXT NOT NULL, columns BLOB NOT NULL,
@@ -31,7 +32,8 @@ constexpr auto kFeedTables = std::to_array<FeedTable>({
     {"coldshard_feed_events", R"((revision INTEGER PRIMARY KEY, migration INTEGER NOT NULL UNIQUE,
         name TEXT NOT NULL, session_key BLOB NOT NULL, at_ms INTEGER NOT NULL))"},
     {"coldshard_feed_copies", R"((generation INTEGER PRIMARY KEY, state INTEGER NOT NULL,
-        stale INTEGER NOT NULL, base INTEGER, hidden INTEGER, buried_rows INTEGER);
+        stale INTEGER NOT NULL, base INTEGER, hidden INTEGER, buried_rows INTEGER,
+        round INTEGER NOT NULL);
       CREATE INDEX coldshard_feed_unsettled ON coldshard_feed_copies(state) WHERE state > 0)"},
     {"coldshard_feed_spans", R"((bucket INTEGER, generation INTEGER, first_row INTEGER,
         end_row INTEGER NOT NULL, last_revision INTEGER NOT NULL,

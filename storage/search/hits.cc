@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <thread>
+#include <vector>
 
+#include "base/async.h"
 #include "storage/root/projection.h"
 #include "storage/root/session_sql.h"
 #include "storage/search/replay.h"
@@ -27,85 +30,143 @@ std::string Shortened(std::string snippet) {
   return snippet;
 }
 
+// Gives hits their keys at once, and their snippets a scratch table's worth at a time.
+class Completer {
+ public:
+  Completer(const HitMaker& maker, ScratchIndex& scratch) : maker_(maker), scratch_(scratch) {}
+
+  absl::Status Add(const TableLayout& layout, std::string_view content, std::string_view side,
+                   Hit& hit) {
+    if (layout != layout_) {
+      Adopt(layout, hit.table);
+    }
+    const std::vector<Value> values = DecodeTuple(content);
+    for (const std::optional<size_t>& source : key_sources_) {
+      hit.row_key.Append(source ? values[*source] : Value());
+    }
+    if (hit.row_key.empty() && layout.has_rowid()) {
+      ByteReader in(side);
+      hit.row_key.Append(ReadValue(in));
+    }
+    RETURN_IF_ERROR(scratch_.Add(std::ssize(waiting_), PickText(content, text_sources_)));
+    waiting_.push_back(&hit);
+    return scratch_.IsFull() ? Flush() : absl::OkStatus();
+  }
+
+  absl::Status Flush() {
+    RETURN_IF_ERROR(
+        scratch_.Snippets(maker_.query, maker_.marks, [&](int64_t doc, std::string snippet) {
+          waiting_[doc]->snippet = Shortened(std::move(snippet));
+        }));
+    waiting_.clear();
+    return scratch_.Clear();
+  }
+
+ private:
+  void Adopt(const TableLayout& layout, const std::string& table) {
+    const MovedTable& today = *maker_.schema.FindTable(table);
+    const Projection projection(layout, today);
+    key_sources_.clear();
+    for (const size_t position : PositionsOf(*today.info, PrimaryKeyOf(*today.info))) {
+      key_sources_.push_back(projection.source(position));
+    }
+    const IndexDefinition& definition = maker_.memory.definition();
+    text_sources_ =
+        FindSources(definition, *FindNamed(definition.tables, table), layout, maker_.spec);
+    layout_ = layout;
+  }
+
+  const HitMaker& maker_;
+  ScratchIndex& scratch_;
+  std::vector<Hit*> waiting_;  // By their documents in `scratch_`.
+
+  // Of the last row.
+  TableLayout layout_;
+  std::vector<std::optional<size_t>> key_sources_;
+  Sources text_sources_;
+};
+
+absl::Status CompleteEach(const HitMaker& maker, std::span<OpenHit> hits,
+                          absl::FunctionRef<absl::Status(OpenHit&, Completer&)> add) {
+  if (hits.empty()) {
+    return absl::OkStatus();
+  }
+  return maker.memory.WithScratch([&](ScratchIndex& scratch) {
+    Completer completer(maker, scratch);
+    for (OpenHit& open : hits) {
+      RETURN_IF_ERROR(add(open, completer));
+    }
+    return completer.Flush();
+  });
+}
+
+// `hits` are in order of generation and row.
+absl::Status CompleteFromChunks(const HitMaker& maker, ArchiveReader& archive,
+                                std::span<OpenHit> hits) {
+  ArchiveReader::ChunkPtr chunk;
+  Generation generation{};
+  return CompleteEach(maker, hits, [&](OpenHit& open, Completer& completer) {
+    const Match& match = *open.match;
+    if (chunk == nullptr || generation != match.generation || !chunk->Holds(match.row)) {
+      generation = match.generation;
+      chunk = archive.Cached(*open.marker, match.row);
+    }
+    if (chunk == nullptr) {
+      const auto loaded = archive.Load(*open.marker, match.row, open.hit->shard);
+      open.failure = loaded.status();
+      chunk = loaded.value_or(nullptr);
+    }
+    if (chunk == nullptr) {
+      return absl::OkStatus();
+    }
+    const CopiedRow row = RowIn(*chunk, match.row);
+    return completer.Add((*chunk->layout)[row.table], row.content, row.side, *open.hit);
+  });
+}
+
 }  // namespace
 
 Hit HitMaker::Begin(const Match& match) const {
   return {.session = match.place.session,
-          .table = schema_.FindTable(match.place.table)->info->name,
+          .table = schema.FindTable(match.place.table)->info->name,
           .score = match.place.score};
 }
 
-absl::Status HitMaker::Complete(const TableLayout& layout, std::string_view content,
-                                std::string_view side, ScratchIndex& scratch, Hit& hit) const {
-  const MovedTable& today = *schema_.FindTable(hit.table);
-  const Projection projection(layout, today);
-  const std::vector<Value> values = DecodeTuple(content);
-  for (const size_t position : PositionsOf(*today.info, PrimaryKeyOf(*today.info))) {
-    const std::optional<size_t> source = projection.source(position);
-    hit.row_key.Append(source ? values[*source] : Value());
-  }
-  if (hit.row_key.empty() && layout.has_rowid()) {
-    ByteReader in(side);
-    hit.row_key.Append(ReadValue(in));
-  }
-  const Sources sources =
-      FindSources(definition_, *FindNamed(definition_.tables, hit.table), layout, spec_);
-  ASSIGN_OR_RETURN(const std::optional<std::string> snippet,
-                   scratch.Snippet(query_, PickText(content, sources), marks_));
-  hit.snippet = Shortened(snippet.value_or(""));
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Hit> HitMaker::FromRoot(Database& db, const Match& match,
-                                       ScratchIndex& scratch) const {
-  const MovedTable& table = *schema_.FindTable(match.place.table);
-  Hit hit = Begin(match);
-  RETURN_IF_ERROR(
-      db.Sql(fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", table.info->columns),
+absl::Status HitMaker::CompleteFromRoot(Database& db, std::span<OpenHit> hits) const {
+  return CompleteEach(*this, hits, [&](OpenHit& open, Completer& completer) {
+    const MovedTable& table = *schema.FindTable(open.hit->table);
+    const Tuple& row_key = open.match->row_key;
+    return db
+        .Sql(fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", table.info->columns),
                          InMain(table.info->name), EqualsParameters("t", table.row_key)),
-             Spread(match.row_key))
-          .Each([&](const Row& row) {
-            return Complete(schema_.layout[table.position], WholeRow(row).bytes(),
-                            match.row_key.bytes(), scratch, hit);
-          }));
-  return hit;
-}
-
-absl::Status HitMaker::FromChunk(const ChunkDecoder::Rows& chunk, const ArchivedHit& archived,
-                                 ScratchIndex& scratch) const {
-  const CopiedRow row = RowIn(chunk, archived.match.row);
-  return Complete((*chunk.layout)[row.table], row.content, row.side, scratch, *archived.hit);
-}
-
-void HitMaker::FromArchive(ArchiveReader& archive, std::vector<ArchivedHit>& hits) const {
-  std::ranges::sort(hits, {}, [](const ArchivedHit& each) {
-    return std::pair(each.match.generation, each.match.row);
+             Spread(row_key))
+        .Each([&](const Row& row) {
+          return completer.Add(schema.layout[table.position], WholeRow(row).bytes(),
+                               row_key.bytes(), *open.hit);
+        });
   });
-  const auto complete = [&](size_t first, size_t end) {
-    absl::StatusOr<ScratchIndex> scratch = ScratchIndex::Make(definition_);
-    ArchiveReader::ChunkPtr chunk;
-    for (size_t i = first; i < end; ++i) {
-      ArchivedHit& each = hits[i];
-      each.failure = [&] {
-        RETURN_IF_ERROR(scratch.status());
-        if (chunk == nullptr || hits[i - 1].match.generation != each.match.generation ||
-            !chunk->Holds(each.match.row)) {
-          chunk = archive.Cached(each.marker, each.match.row);
-        }
-        if (chunk == nullptr) {
-          ASSIGN_OR_RETURN(chunk, archive.Load(each.marker, each.match.row, each.hit->shard));
-        }
-        return FromChunk(*chunk, each, *scratch);
-      }();
-    }
+}
+
+absl::Status HitMaker::CompleteFromArchive(ArchiveReader& archive, std::span<OpenHit> hits) const {
+  std::ranges::sort(hits, {}, [](const OpenHit& each) {
+    return std::pair(each.match->generation, each.match->row);
+  });
+  static const size_t cores = std::thread::hardware_concurrency();
+  const size_t loaders = std::clamp<size_t>(std::min(cores, hits.size()), 1, kMostLoaders);
+  const auto complete = [&](size_t share) {
+    const size_t first = hits.size() * share / loaders;
+    const size_t end = hits.size() * (share + 1) / loaders;
+    return CompleteFromChunks(*this, archive, hits.subspan(first, end - first));
   };
-  const size_t loaders = std::min<size_t>(
-      {kMostLoaders, std::max(1U, std::thread::hardware_concurrency()), hits.size()});
-  std::vector<std::jthread> threads;
-  threads.reserve(loaders);
-  for (size_t i = 0; i < loaders; ++i) {
-    threads.emplace_back(complete, hits.size() * i / loaders, hits.size() * (i + 1) / loaders);
+  std::vector<std::future<absl::Status>> others;
+  for (size_t share = 1; share < loaders; ++share) {
+    others.push_back(Async([&complete, share] { return complete(share); }));
   }
+  absl::Status status = complete(0);
+  for (std::future<absl::Status>& other : others) {
+    status.Update(other.get());
+  }
+  return status;
 }
 
 }  // namespace coldshard

@@ -47,4 +47,26 @@ std::vector<Match> BestMatches::Sorted() && {
   return std::move(heap_);
 }
 
+bool Shortlist::Entry::operator<(const Entry& other) const {
+  return std::tie(score, other.doc) < std::tie(other.score, doc);
+}
+
+absl::Status Shortlist::Offer(int64_t doc, int64_t score) {
+  constexpr size_t kMostEntries = 4096;
+  if (best_.MayWant(score)) {
+    entries_.push_back({doc, score});
+  }
+  return entries_.size() < kMostEntries ? absl::OkStatus() : Flush();
+}
+
+absl::Status Shortlist::Flush() {
+  std::make_heap(entries_.begin(), entries_.end());
+  for (; !entries_.empty() && best_.MayWant(entries_.front().score); entries_.pop_back()) {
+    RETURN_IF_ERROR(add_(entries_.front().doc, entries_.front().score));
+    std::pop_heap(entries_.begin(), entries_.end());
+  }
+  entries_.clear();
+  return absl::OkStatus();
+}
+
 }  // namespace coldshard

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/status.h"
 #include "storage/codec/tuple.h"
 #include "storage/ids.h"
 
@@ -61,6 +64,30 @@ class BestMatches {
   const MatchRequest& request_;
   std::vector<Match> heap_;  // The worst on top.
   bool more_ = false;
+};
+
+// Gathers an index's matches, and passes them on best first. Few then need their sessions found.
+class Shortlist {
+ public:
+  // `add` finds the session of a document, and adds it to `best`, which must outlive this.
+  Shortlist(BestMatches& best, std::function<absl::Status(int64_t doc, int64_t score)> add)
+      : best_(best), add_(std::move(add)) {}
+
+  absl::Status Offer(int64_t doc, int64_t score);
+  // Call it last.
+  absl::Status Flush();
+
+ private:
+  struct Entry {
+    int64_t doc = 0;
+    int64_t score = 0;
+
+    bool operator<(const Entry& other) const;  // Whether it comes after `other`.
+  };
+
+  BestMatches& best_;
+  const std::function<absl::Status(int64_t, int64_t)> add_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace coldshard

@@ -16,8 +16,6 @@
 namespace coldshard {
 namespace {
 
-constexpr size_t kScratchRows = 4096;
-constexpr size_t kScratchBytes = 512 * kKiB;  // Under what makes FTS5 write out its buffer.
 constexpr size_t kMostRememberedKeys = 4096;
 
 // SQL for the session of the row whose key is in the parameters.
@@ -82,20 +80,18 @@ class TableFinder {
                     InMain(table_.info->name), Qualified("t", own.index->content_rowid),
                     IsIndexed(*own.index, "t"));
     RETURN_IF_ERROR(DefineScore(db));
-    return db
-        .Sql(fmt::format("SELECT f.rowid, coldshard_score({}) FROM {}(?) f",
-                         Qualified("f", own.index->name), InMain(own.index->name)),
-             own.query)
-        .Each([&](const Row& match) {
-          const int64_t score = match.Int(1);
-          if (!best_.MayWant(score)) {
-            return absl::OkStatus();
-          }
-          // An index that is kept by hand may outlive a row.
-          return db.Sql(select_key, match.Int(0)).Each([&](const Row& row) {
-            return Add(WholeRow(row), row.Int(0), score);
-          });
-        });
+    Shortlist shortlist(best_, [&](int64_t doc, int64_t score) {
+      // An index that is kept by hand may outlive a row.
+      return db.Sql(select_key, doc).Each([&](const Row& row) {
+        return Add(WholeRow(row), row.Int(0), score);
+      });
+    });
+    RETURN_IF_ERROR(
+        db.Sql(fmt::format("SELECT f.rowid, coldshard_score({}) FROM {}(?) f",
+                           Qualified("f", own.index->name), InMain(own.index->name)),
+               own.query)
+            .Each([&](const Row& match) { return shortlist.Offer(match.Int(0), match.Int(1)); }));
+    return shortlist.Flush();
   }
 
   std::string ScanSql(const std::string& test) const {
@@ -116,7 +112,6 @@ class TableFinder {
   absl::Status Scan(const std::string& test, ScratchIndex& scratch, const Progress& progress) {
     const int columns = static_cast<int>(definition_.Columns().size());
     std::vector<Tuple> keys;  // Of the rows in `scratch`.
-    size_t bytes = 0;
     int64_t rows_before = 0;
     const auto match = [&] {
       RETURN_IF_ERROR(scratch.Match(request_.query, [&](int64_t doc, int64_t score) {
@@ -126,7 +121,6 @@ class TableFinder {
       }));
       rows_before += std::ssize(keys);
       keys.clear();
-      bytes = 0;
       RETURN_IF_ERROR(scratch.Clear());
       return progress(0, 0);
     };
@@ -135,8 +129,7 @@ class TableFinder {
           const Tuple text = row.Columns(0, columns);
           RETURN_IF_ERROR(scratch.Add(std::ssize(keys), text.values()));
           keys.push_back(row.Columns(columns, row.size() - columns));
-          bytes += text.bytes().size();
-          return keys.size() < kScratchRows && bytes < kScratchBytes ? absl::OkStatus() : match();
+          return scratch.IsFull() ? match() : absl::OkStatus();
         }));
     return match();
   }

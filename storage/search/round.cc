@@ -1,63 +1,108 @@
 #include "storage/search/round.h"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
-#include <thread>
+#include <tuple>
 
+#include "absl/time/clock.h"
+#include "base/async.h"
 #include "storage/root/survey.h"
 #include "storage/search/root_matches.h"
 
 namespace coldshard {
+namespace {
 
-bool Round::AskShards() {
-  std::vector<absl::StatusOr<ShardMatches>> fresh = answers_;
-  const auto ask = [&](size_t i) {
-    if (answers_[i].ok()) {
-      fresh[i] = shards_[i].find(request_, answers_[i]->mark);
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (size_t i = 1; i < shards_.size(); ++i) {
-      others.emplace_back(ask, i);
-    }
-    if (!shards_.empty()) {
-      ask(0);
-    }
-  }
-  bool same_indexes = true;
-  for (size_t i = 0; i < shards_.size(); ++i) {
-    if (fresh[i].ok()) {
-      const IndexId before = answers_[i]->mark.index;
-      same_indexes &= before == IndexId{} || before == fresh[i]->mark.index;
-      TakeMatches(i, *fresh[i]);
-    }
-  }
-  answers_ = std::move(fresh);
-  return same_indexes;
+// After a rehome, two shards have the same copy. The new home's match comes first.
+void Sort(std::vector<Match>& matches) {
+  std::ranges::sort(matches, [](const Match& a, const Match& b) {
+    return a.IsSameRow(b) ? std::tie(a.superseded, a.shard) < std::tie(b.superseded, b.shard)
+                          : a < b;
+  });
 }
 
-absl::Status Round::ReadRoot(RootConnection& root, ScratchIndex& scratch,
-                             const Progress& progress) {
+}  // namespace
+
+void Round::AskShards() {
+  deadline_ = absl::Now() + stores_.shard_patience;
+  for (size_t i = 0; i < answers_.size(); ++i) {
+    if (answers_[i].ok()) {
+      awaited_[i] = Async([find = stores_.shards[i].find, request = request_,
+                           since = answers_[i]->mark] { return find(request, since); });
+    }
+  }
+}
+
+bool Round::AwaitShards(absl::Duration patience) {
+  const absl::Time until = std::min(absl::Now() + patience, deadline_);
+  for (; !awaited_.empty(); awaited_.erase(awaited_.begin())) {
+    auto& [shard, answer] = *awaited_.begin();
+    if (answer.wait_for(absl::ToChronoNanoseconds(until - absl::Now())) ==
+        std::future_status::ready) {
+      answers_[shard] = answer.get();
+    } else if (until == deadline_) {
+      answers_[shard] = absl::DeadlineExceededError("it did not answer within " +
+                                                    absl::FormatDuration(stores_.shard_patience));
+    } else {
+      return false;
+    }
+    if (answers_[shard].ok()) {
+      TakeMatches(shard, *answers_[shard]);
+    }
+  }
+  return true;
+}
+
+ActiveIndexes Round::Indexes() const {
+  ActiveIndexes indexes;
+  for (size_t i = 0; i < answers_.size(); ++i) {
+    if (answers_[i].ok()) {
+      indexes[stores_.shards[i].name] = answers_[i]->mark.index;
+    }
+  }
+  return indexes;
+}
+
+bool Round::HasIndexes(const ActiveIndexes& before) const {
+  return std::ranges::includes(before, Indexes());
+}
+
+absl::Status Round::ReadRoot(RootConnection& root, const Progress& progress) {
   MatchRequest request = request_;
   request.limit = wanted_;
-  ASSIGN_OR_RETURN(matches_, FindInRoot(root, definition_, request, scratch, progress));
-  for (const std::vector<Match>* list : {&matches_, &candidates_}) {
-    for (const Match& match : *list) {
-      RETURN_IF_ERROR(NoteMarker(root, match.place.session));
+  return stores_.memory.WithScratch([&](ScratchIndex& scratch) {
+    ASSIGN_OR_RETURN(matches_,
+                     FindInRoot(root, stores_.memory.definition(), request, scratch, progress));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Round::JudgeShards(RootConnection& root) {
+  std::vector<Match> found = std::exchange(candidates_, {});
+  for (Match& own : std::exchange(matches_, {})) {
+    found.push_back(std::move(own));
+  }
+  Sort(found);
+  for (auto match = found.begin(); match != found.end() && std::ssize(matches_) < wanted_;
+       ++match) {
+    ASSIGN_OR_RETURN(const bool counts, CountsInSnapshot(root, *match));
+    if (counts && (matches_.empty() || !matches_.back().IsSameRow(*match))) {
+      matches_.push_back(std::move(*match));
     }
   }
-  for (Match& match : std::exchange(candidates_, {})) {
-    if (Counts(match)) {
-      ASSIGN_OR_RETURN(const std::vector<bool> voids,
-                       root.markers().Voids(match.generation, match.row, 1));
-      if (!voids[0]) {
-        matches_.push_back(std::move(match));
-      }
-    }
-  }
-  Merge();
+  Trim();
   return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Round::CountsInSnapshot(RootConnection& root, const Match& match) {
+  // Also for a match in the root, since a late one may be of the same row.
+  RETURN_IF_ERROR(NoteMarker(root, match.place.session));
+  if (match.in_root() || !Counts(match)) {
+    return match.in_root();
+  }
+  ASSIGN_OR_RETURN(const std::vector<bool> voids,
+                   root.markers().Voids(match.generation, match.row, 1));
+  return !voids[0];
 }
 
 void Round::AcceptLateMatches() {
@@ -70,15 +115,18 @@ void Round::AcceptLateMatches() {
       matches_.push_back(std::move(match));
     }
   }
-  Merge();
+  Sort(matches_);
+  matches_.erase(std::unique(matches_.begin(), matches_.end(), std::mem_fn(&Match::IsSameRow)),
+                 matches_.end());
+  Trim();
 }
 
 std::vector<ShardAnswer> Round::Answers() const {
   std::vector<ShardAnswer> answers;
-  answers.reserve(shards_.size());
-  for (size_t i = 0; i < shards_.size(); ++i) {
-    answers.push_back(
-        {shards_[i].name, answers_[i].status(), answers_[i].ok() ? answers_[i]->warning : ""});
+  answers.reserve(stores_.shards.size());
+  for (size_t i = 0; i < stores_.shards.size(); ++i) {
+    answers.push_back({stores_.shards[i].name, answers_[i].status(),
+                       answers_[i].ok() ? answers_[i]->warning : ""});
   }
   return answers;
 }
@@ -90,7 +138,7 @@ void Round::TakeMatches(size_t shard, ShardMatches& found) {
   for (Match& match : std::exchange(found.matches, {})) {
     match.shard = shard;
     // An index from before a change of config may cover a table that is no longer searched.
-    if (FindNamed(definition_.tables, match.place.table) != nullptr) {
+    if (FindNamed(stores_.memory.definition().tables, match.place.table) != nullptr) {
       candidates_.push_back(std::move(match));
     }
   }
@@ -117,12 +165,7 @@ bool Round::Counts(const Match& match) const {
   return marker.generation == match.generation && match.row >= marker.first_row_to_read();
 }
 
-void Round::Merge() {
-  // After a rehome, two shards have the same copy. The new home's match is the one to keep.
-  std::ranges::stable_sort(matches_, {}, &Match::superseded);
-  std::stable_sort(matches_.begin(), matches_.end());
-  matches_.erase(std::unique(matches_.begin(), matches_.end(), std::mem_fn(&Match::IsSameRow)),
-                 matches_.end());
+void Round::Trim() {
   while (std::ssize(matches_) > wanted_ ||
          (horizon_ && !matches_.empty() && *horizon_ < matches_.back())) {
     matches_.pop_back();

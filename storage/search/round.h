@@ -1,6 +1,7 @@
 // One try at one page of a search: which matches count, and in what order (see search.h).
 #pragma once
 
+#include <future>
 #include <map>
 #include <optional>
 #include <utility>
@@ -10,26 +11,34 @@
 
 namespace coldshard {
 
-// Call AskShards, ReadRoot, AskShards and AcceptLateMatches, in that order.
 class Round {
  public:
   // It needs the first `wanted` matches of `request`, whose own limit is for the shards.
-  Round(const std::vector<SearchedShard>& shards, const IndexDefinition& definition,
-        MatchRequest request, int64_t wanted)
-      : shards_(shards),
-        definition_(definition),
+  Round(const SearchedStores& stores, MatchRequest request, int64_t wanted)
+      : stores_(stores),
         request_(std::move(request)),
         wanted_(wanted),
-        answers_(shards.size(), ShardMatches()) {}
+        answers_(stores.shards.size(), ShardMatches()) {}
+  Round(const Round&) = delete;
+  Round& operator=(const Round&) = delete;
+  ~Round() { AwaitShards(); }
 
-  // Gathers what the shards have indexed since they were last asked. False if one of them has
-  // changed its index generation, so that what is new cannot be told.
-  bool AskShards();
+  // Starts asking the shards for what they have indexed since they were last asked.
+  void AskShards();
+  // Gathers their answers, if all have come by the end of `patience`. Returns whether they have.
+  bool AwaitShards(absl::Duration patience = absl::InfiniteDuration());
 
-  // Inside a snapshot. Adds the root's matches, and judges the shards' by its markers.
-  absl::Status ReadRoot(RootConnection& root, ScratchIndex& scratch, const Progress& progress);
+  // The generations that the shards have answered from.
+  ActiveIndexes Indexes() const;
+  // Whether every shard that has answered did so from the generation that `before` gives it.
+  bool HasIndexes(const ActiveIndexes& before) const;
 
-  // Judges the matches in copies that were indexed after the shards were first asked.
+  // Both inside one snapshot. They find the root's matches; and add those of the shards' answers
+  // that count by its markers.
+  absl::Status ReadRoot(RootConnection& root, const Progress& progress);
+  absl::Status JudgeShards(RootConnection& root);
+
+  // Adds the matches of answers that have been gathered since JudgeShards.
   void AcceptLateMatches();
 
   // Whether a shard may have left out a match that is wanted.
@@ -43,13 +52,15 @@ class Round {
   void TakeMatches(size_t shard, ShardMatches& found);
   absl::Status NoteMarker(RootConnection& root, const SessionKey& session);
   bool Counts(const Match& match) const;
-  void Merge();
+  absl::StatusOr<bool> CountsInSnapshot(RootConnection& root, const Match& match);
+  void Trim();
 
-  const std::vector<SearchedShard>& shards_;
-  const IndexDefinition& definition_;
+  const SearchedStores& stores_;
   const MatchRequest request_;
   const int64_t wanted_;
 
+  std::map<size_t, std::future<absl::StatusOr<ShardMatches>>> awaited_;  // By shard.
+  absl::Time deadline_;
   std::vector<absl::StatusOr<ShardMatches>> answers_;
   std::vector<Match> candidates_;  // From the shards, and not yet judged.
   std::optional<Match> horizon_;   // Past it, some shard has matches that it has not told of.

@@ -7,6 +7,7 @@
 #include "storage/search/score.h"
 #include "storage/search/snippet.h"
 #include "storage/sql/quote.h"
+#include "storage/storage_options.h"
 
 namespace coldshard {
 
@@ -29,10 +30,24 @@ absl::StatusOr<ScratchIndex> ScratchIndex::Make(const IndexDefinition& definitio
 }
 
 absl::Status ScratchIndex::Add(int64_t doc, const std::vector<Value>& text) {
+  ++rows_;
+  for (const Value& value : text) {
+    bytes_ += value.bytes.size();
+  }
   return db_->Sql(insert_, doc, text).Run();
 }
 
+bool ScratchIndex::IsFull() const {
+  constexpr size_t kMostRows = 4096;
+  constexpr size_t kMostBytes = 512 * kKiB;  // Under what makes FTS5 write out its buffer.
+  return rows_ >= kMostRows || bytes_ >= kMostBytes;
+}
+
 absl::Status ScratchIndex::Clear() {
+  bytes_ = 0;
+  if (std::exchange(rows_, 0) == 0) {
+    return absl::OkStatus();
+  }
   RETURN_IF_ERROR(db_->Sql("ROLLBACK").Run());
   return db_->Sql("BEGIN").Run();
 }
@@ -56,16 +71,12 @@ absl::StatusOr<bool> ScratchIndex::HasTokens(const std::string& words) {
   return found;
 }
 
-absl::StatusOr<std::optional<std::string>> ScratchIndex::Snippet(const std::string& query,
-                                                                 const std::vector<Value>& text,
-                                                                 const Marks& marks) {
-  RETURN_IF_ERROR(Add(0, text));
-  ASSIGN_OR_RETURN(std::optional<std::string> snippet,
-                   db_->Sql("SELECT coldshard_snippet(coldshard_text, ?, ?) FROM coldshard_text(?)",
-                            marks.before, marks.after, query)
-                       .First(FirstString));
-  RETURN_IF_ERROR(Clear());
-  return snippet;
+absl::Status ScratchIndex::Snippets(const std::string& query, const Marks& marks,
+                                    absl::FunctionRef<void(int64_t, std::string)> visit) {
+  return db_
+      ->Sql("SELECT rowid, coldshard_snippet(coldshard_text, ?, ?) FROM coldshard_text(?)",
+            marks.before, marks.after, query)
+      .Each([&](const Row& row) { visit(row.Int(0), row.String(1)); });
 }
 
 }  // namespace coldshard

@@ -25,6 +25,8 @@ class ScratchIndex {
 
   // In rising order of `doc`.
   absl::Status Add(int64_t doc, const std::vector<Value>& text);
+  // Whether it is time to use what has been added, and clear it.
+  bool IsFull() const;
   absl::Status Clear();
 
   // Visits each match, in order. BAD_REQUEST with FTS5's own words if the query is malformed.
@@ -34,10 +36,9 @@ class ScratchIndex {
   // Whether the tokenizer finds anything in `words`. Clears the table.
   absl::StatusOr<bool> HasTokens(const std::string& words);
 
-  // The best few words of `text`; nothing if it does not match. Clears the table.
-  absl::StatusOr<std::optional<std::string>> Snippet(const std::string& query,
-                                                     const std::vector<Value>& text,
-                                                     const Marks& marks);
+  // Visits the best few words of each match.
+  absl::Status Snippets(const std::string& query, const Marks& marks,
+                        absl::FunctionRef<void(int64_t doc, std::string snippet)> visit);
 
  private:
   ScratchIndex(std::unique_ptr<Database> db, const IndexDefinition& definition);
@@ -45,6 +46,8 @@ class ScratchIndex {
   std::unique_ptr<Database> db_;
   size_t columns_;
   std::string insert_;
+  size_t rows_ = 0;
+  size_t bytes_ = 0;
 };
 
 }  // namespace coldshard

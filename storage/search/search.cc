@@ -18,46 +18,75 @@ constexpr int64_t kLimitGrowth = 4;
 
 class Searcher {
  public:
-  Searcher(RootFile& file, ArchiveReader& archive, const Binding& binding,
-           const std::vector<SearchedShard>& shards, const SearchRequest& request)
-      : file_(file),
-        archive_(archive),
-        binding_(binding),
-        shards_(shards),
+  Searcher(const SearchedStores& stores, const SearchRequest& request, const Progress& progress)
+      : stores_(stores),
         request_(request),
-        definition_(DefinitionOf(file.spec())),
+        progress_(progress),
         scope_{Value::Text(request.query), Value::Blob(request.session.bytes())} {}
 
-  absl::StatusOr<SearchResult> Run(const Progress& progress) {
-    if (definition_.tables.empty()) {
+  absl::StatusOr<SearchResult> Run() {
+    if (stores_.memory.definition().tables.empty()) {
       return Error(Reason::kBadConfig, "the project has no column to search",
                    R"(add search = ["COLUMN"] to one of its [[projects.tables]], then run )"
                    "`coldshard rebuild-index`");
     }
-    ASSIGN_OR_RETURN(ScratchIndex scratch, ScratchIndex::Make(definition_));
-    RETURN_IF_ERROR(ReadRequest(scratch));
+    RETURN_IF_ERROR(ReadRequest());
     const int64_t wanted = skip_ + page_size_ + 1;  // One more shows whether there is a next page.
-    for (match_.limit = wanted + kSpareMatches;; match_.limit *= kLimitGrowth) {
-      RETURN_IF_ERROR(progress(0, 0));
-      Round round(shards_, definition_, match_, wanted);
-      round.AskShards();
-      RETURN_IF_ERROR(file_.Read(binding_, [&](RootConnection& root) {
-        RETURN_IF_ERROR(round.ReadRoot(root, scratch, progress));
-        return MakeRootHits(root, round.matches(), scratch);
-      }));
-      const bool same_indexes = round.AskShards();
-      round.AcceptLateMatches();
-      if (same_indexes && !round.FallsShort()) {
+    const int64_t spare = kSpareMatches / std::max<int64_t>(1, std::ssize(stores_.shards));
+    for (match_.limit = wanted + spare;; match_.limit *= kLimitGrowth) {
+      RETURN_IF_ERROR(progress_(0, 0));
+      Round round(stores_, match_, wanted);
+      ASSIGN_OR_RETURN(bool sound, TrySideBySide(round));
+      if (!sound) {
+        ASSIGN_OR_RETURN(sound, FinishInTurn(round));
+      }
+      if (sound && !round.FallsShort()) {
         return MakePage(round);
       }
     }
   }
 
  private:
+  // Asks the shards in any case. If it returns false, their answers have not been judged.
+  absl::StatusOr<bool> TrySideBySide(Round& round) {
+    const ActiveIndexes before = stores_.memory.active_indexes();
+    if (before.empty()) {
+      round.AskShards();
+      return false;
+    }
+    return stores_.file.Get(stores_.binding, [&](RootConnection& root) -> absl::StatusOr<bool> {
+      round.AskShards();
+      RETURN_IF_ERROR(round.ReadRoot(root, progress_));
+      if (!round.AwaitShards(stores_.snapshot_patience) || !round.HasIndexes(before)) {
+        return false;
+      }
+      RETURN_IF_ERROR(Judge(root, round));
+      return true;
+    });
+  }
+
+  // False if a shard has changed its index generation, so that what is new cannot be told.
+  absl::StatusOr<bool> FinishInTurn(Round& round) {
+    round.AwaitShards();
+    const ActiveIndexes before = round.Indexes();
+    RETURN_IF_ERROR(stores_.file.Read(stores_.binding, [&](RootConnection& root) {
+      RETURN_IF_ERROR(round.ReadRoot(root, progress_));
+      return Judge(root, round);
+    }));
+    round.AskShards();
+    round.AwaitShards();
+    round.AcceptLateMatches();
+    stores_.memory.Remember(round.Indexes());
+    return round.HasIndexes(before);
+  }
+
   // A token holds the place of the last hit, and how many matches in that place have been returned.
-  absl::Status ReadRequest(ScratchIndex& scratch) {
+  absl::Status ReadRequest() {
     ASSIGN_OR_RETURN(page_size_, PageSize(request_.page_size));
-    ASSIGN_OR_RETURN(match_.query, PrepareQuery(scratch, request_.query));
+    RETURN_IF_ERROR(stores_.memory.WithScratch([&](ScratchIndex& scratch) {
+      ASSIGN_OR_RETURN(match_.query, PrepareQuery(scratch, request_.query));
+      return absl::OkStatus();
+    }));
     ASSIGN_OR_RETURN(const Tuple token, OpenToken(scope_, request_.page_token, 4));
     if (const std::vector<Value> values = token.values(); !values.empty()) {
       match_.from = {values[0].integer, SessionKey(std::string(values[1].bytes)),
@@ -65,7 +94,7 @@ class Searcher {
       skip_ = std::clamp<int64_t>(values[3].integer, 0, INT32_MAX);
     }
     if (!request_.session.empty()) {
-      ASSIGN_OR_RETURN(match_.session, file_.Get(binding_, [&](RootConnection& root) {
+      ASSIGN_OR_RETURN(match_.session, stores_.file.Get(stores_.binding, [&](RootConnection& root) {
         return ResolveKey(root, request_.session);
       }));
     }
@@ -82,40 +111,43 @@ class Searcher {
   }
 
   HitMaker Maker() const {
-    return {*schema_, file_.spec(), definition_, match_.query, request_.marks};
+    return {*schema_, stores_.file.spec(), stores_.memory, match_.query, request_.marks};
   }
 
-  // Now, while the rows are sure to be there. Late matches can only push these off the page.
-  absl::Status MakeRootHits(RootConnection& root, const std::vector<Match>& matches,
-                            ScratchIndex& scratch) {
+  // Makes the root's hits now, while their rows are sure to be there. Late matches can only push
+  // them off the page.
+  absl::Status Judge(RootConnection& root, Round& round) {
+    RETURN_IF_ERROR(round.JudgeShards(root));
     schema_ = root.shared_schema();
     root_hits_.clear();
+    const std::vector<Match>& matches = round.matches();
+    std::vector<OpenHit> open;
     for (auto [i, end] = PageIn(matches); i < end; ++i) {
       if (matches[i].in_root()) {
-        ASSIGN_OR_RETURN(root_hits_[matches[i]], Maker().FromRoot(root.db(), matches[i], scratch));
+        open.push_back({&matches[i], &(root_hits_[matches[i]] = Maker().Begin(matches[i]))});
       }
     }
-    return absl::OkStatus();
+    return Maker().CompleteFromRoot(root.db(), open);
   }
 
-  SearchResult MakePage(const Round& round) {
+  absl::StatusOr<SearchResult> MakePage(const Round& round) {
     const std::vector<Match>& matches = round.matches();
     const auto [first, end] = PageIn(matches);
     SearchResult result{.hits = std::vector<Hit>(end - first), .shards = round.Answers()};
-    std::vector<ArchivedHit> archived;
+    std::vector<OpenHit> archived;
     for (int64_t i = first; i < end; ++i) {
       Hit& hit = result.hits[i - first];
       if (matches[i].in_root()) {
         hit = std::move(root_hits_[matches[i]]);
       } else {
         hit = Maker().Begin(matches[i]);
-        hit.shard = shards_[matches[i].shard].name;
-        archived.push_back({matches[i], round.MarkerOf(matches[i]), &hit});
+        hit.shard = stores_.shards[matches[i].shard].name;
+        archived.push_back({&matches[i], &hit, &round.MarkerOf(matches[i])});
       }
     }
-    Maker().FromArchive(archive_, archived);
-    for (const ArchivedHit& each : archived) {
-      result.shards[each.match.shard].status.Update(each.failure);
+    RETURN_IF_ERROR(Maker().CompleteFromArchive(stores_.archive, archived));
+    for (const OpenHit& each : archived) {
+      result.shards[each.match->shard].status.Update(each.failure);
     }
     if (end < std::ssize(matches)) {
       const Place& last = matches[end - 1].place;
@@ -128,12 +160,9 @@ class Searcher {
     return result;
   }
 
-  RootFile& file_;
-  ArchiveReader& archive_;
-  const Binding& binding_;
-  const std::vector<SearchedShard>& shards_;
+  const SearchedStores& stores_;
   const SearchRequest& request_;
-  const IndexDefinition definition_;
+  const Progress& progress_;
   const Tuple scope_;
 
   MatchRequest match_;
@@ -145,10 +174,9 @@ class Searcher {
 
 }  // namespace
 
-absl::StatusOr<SearchResult> Search(RootFile& file, ArchiveReader& archive, const Binding& binding,
-                                    const std::vector<SearchedShard>& shards,
-                                    const SearchRequest& request, const Progress& progress) {
-  return Searcher(file, archive, binding, shards, request).Run(progress);
+absl::StatusOr<SearchResult> Search(const SearchedStores& stores, const SearchRequest& request,
+                                    const Progress& progress) {
+  return Searcher(stores, request, progress).Run();
 }
 
 }  // namespace coldshard

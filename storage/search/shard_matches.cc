@@ -37,40 +37,60 @@ class Finder {
                           }));
     }
     RETURN_IF_ERROR(DefineScore(db_));
+    Shortlist shortlist(best_, [this](int64_t doc, int64_t score) { return Add(doc, score); });
     RETURN_IF_ERROR(
         db_.Sql(fmt::format(
                     "SELECT rowid, coldshard_score({0}) FROM {0}(?) WHERE rowid >= ? AND rowid < ?",
                     index_.table()),
                 request_.query, first_doc, end_doc)
-            .Each([&](const Row& row) {
-              const int64_t score = row.Int(1);
-              return best_.MayWant(score) ? Add(row.Int(0), score) : absl::OkStatus();
-            }));
+            .Each([&](const Row& row) { return shortlist.Offer(row.Int(0), row.Int(1)); }));
+    RETURN_IF_ERROR(shortlist.Flush());
     found.more = best_.more();
     found.matches = std::move(best_).Sorted();
     return absl::OkStatus();
   }
 
  private:
-  // Documents come in order, so most are in the span of the one before.
+  // The documents [first_doc, end_doc), and what a match of the first would be but for its score.
+  struct Span {
+    int64_t first_doc = 0;
+    int64_t end_doc = 0;
+    Match first;
+  };
+
+  // Documents that tie come in order, so many are in the span of the one before.
   absl::Status Add(int64_t doc, int64_t score) {
-    if (!span_ || doc >= span_->first_doc + span_->row_count) {
-      ASSIGN_OR_RETURN(span_, Indexes(db_).SpanHolding(index_.id, doc));
-      if (!span_) {
-        return absl::OkStatus();
-      }
-      if (!copy_ || copy_->id != span_->copy) {
-        ASSIGN_OR_RETURN(copy_, Copies(db_).Find(span_->copy));
-      }
-      if (!copy_ || span_->table < 0 || span_->table >= std::ssize(tables_)) {
-        return Error(Reason::kDamaged, "it has entries of no known copy or table");
-      }
+    const auto in_span = [&] { return doc >= span_.first_doc && doc < span_.end_doc; };
+    RETURN_IF_ERROR(in_span() ? absl::OkStatus() : FindSpan(doc));
+    if (in_span()) {  // Otherwise its copy has been removed.
+      Match match = span_.first;
+      match.place.score = score;
+      match.row += doc - span_.first_doc;
+      best_.Add(std::move(match));
     }
-    best_.Add({.place = {score, copy_->key, tables_[span_->table]},
-               .generation = copy_->generation,
-               .row = span_->first_row + doc - span_->first_doc,
-               .superseded = copy_->state == CopyState::kSuperseded});
     return absl::OkStatus();
+  }
+
+  absl::Status FindSpan(int64_t doc) {
+    return db_
+        .Sql(R"(SELECT s.first_doc, s.row_count, s.table_number, s.first_row,
+                  c.session_key, c.generation, c.state
+                FROM search_spans s LEFT JOIN copies c ON c.id = s.copy
+                WHERE s.index_id = ? AND s.first_doc <= ? ORDER BY s.first_doc DESC LIMIT 1)",
+             index_.id, doc)
+        .Each([&](const Row& row) {
+          const int64_t table = row.Int(2);
+          if (row[4].is_null() || table < 0 || table >= std::ssize(tables_)) {
+            return Error(Reason::kDamaged, "it has entries of no known copy or table");
+          }
+          span_ = {row.Int(0),
+                   row.Int(0) + row.Int(1),
+                   {.place = {0, SessionKey(row.String(4)), tables_[table]},
+                    .generation = row.As<Generation>(5),
+                    .row = row.Int(3),
+                    .superseded = row.As<CopyState>(6) == CopyState::kSuperseded}};
+          return absl::OkStatus();
+        });
   }
 
   Database& db_;
@@ -78,8 +98,7 @@ class Finder {
   const MatchRequest& request_;
   std::vector<std::string> tables_;  // Today's names for the index's.
   BestMatches best_;
-  std::optional<DocSpan> span_;
-  std::optional<Manifest> copy_;
+  Span span_;
 };
 
 }  // namespace

@@ -3,42 +3,25 @@
 
 The chat database is drained onto four shards. The baseline is an external-content table, asked
 in this process with `ORDER BY rank LIMIT 20` and a snippet; coldshard is asked over its socket.
-Needs protoc, grpc_python_plugin and Python's grpc.
 """
 
 import argparse
-import importlib
 import json
-import shutil
 import sqlite3
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import grpc
 from chat_db import add_arguments, write_chat_db
+from harness import BINARY, QUIET, Site, api, median_ms, time_ms
 
-PROTOS = Path(__file__).resolve().parents[2] / "proto"
 SHARDS = "".join(f'\n[[shards]]\nname = "s{n}"\n' for n in range(4))
-SETTINGS = '\n[service]\nmetrics_listen = ""\n\n[sweep]\nautomatic = false\n'
 QUERIES = ["self", "return", "the", "def OR class", '"if not"', "file*", "socket", "deprecated"]
 TOP = "SELECT rowid, snippet(plain, 0, '[', ']', '...', 16) FROM plain(?) ORDER BY rank LIMIT 20"
 COUNT = "SELECT count(*) FROM plain(?)"
-RUNS = 5
-
-
-def time_ms(work: Callable[..., object], *args: object) -> float:
-    start = time.perf_counter()
-    work(*args)
-    return round((time.perf_counter() - start) * 1000, 2)
-
-
-def median_ms(work: Callable[..., object], *args: object) -> float:
-    return statistics.median(time_ms(work, *args) for _ in range(RUNS))
+REBUILDS = 5
+SEARCHES = 21
 
 
 def plain_table(folder: Path, name: str, rows: str) -> sqlite3.Connection:
@@ -57,21 +40,9 @@ def rebuild(db: sqlite3.Connection) -> None:
 
 
 class Service:
-    """A client of `coldshard serve`, generated from the protos."""
-
-    def __init__(self, folder: Path) -> None:
-        plugin = f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}"
-        outputs = [f"--python_out={folder}", f"--grpc_out={folder}"]
-        protos = map(str, PROTOS.glob("coldshard/v1/*.proto"))
-        subprocess.run(["protoc", f"-I{PROTOS}", plugin, *outputs, *protos], check=True)
-        sys.path.insert(0, str(folder))
-        grpc = importlib.import_module("grpc")
-        channel = grpc.insecure_channel(f"unix:{folder}/data/coldshard.sock")
-        grpc.channel_ready_future(channel).result(timeout=60)
-        self.messages = importlib.import_module("coldshard.v1.search_pb2")
-        self.stub = importlib.import_module("coldshard.v1.search_pb2_grpc").SearchServiceStub(
-            channel
-        )
+    def __init__(self, channel: grpc.Channel) -> None:
+        self.messages = api("search_pb2")
+        self.stub = api("search_pb2_grpc").SearchServiceStub(channel)
 
     def search(self, query: str) -> None:
         assert len(self.stub.Search(self.messages.SearchRequest(query=query, page_size=20)).hits)
@@ -81,50 +52,53 @@ class Service:
             assert not reply.HasField("result") or reply.result.promoted, reply
 
 
-def spread_over_shards(binary: Path, folder: Path) -> None:
-    def run(*args: str) -> str:
-        return subprocess.check_output([binary, *args], cwd=folder, text=True)
+def spread_over_shards(site: Site, channel: grpc.Channel) -> None:
+    site.run("sweep", "--until-drained")
+    sessions = api("sessions_pb2_grpc").SessionServiceStub(channel)
+    archived = (s["session"][0] for s in site.json("sessions") if s["tier"] == "archive")
+    for n, session in enumerate(archived):
+        request = api("sessions_pb2").LocateRequest(key={"values": [{"text": session}]})
+        if sessions.Locate(request).shard != f"s{n % 4}":
+            site.run("rehome", session, "--to", f"s{n % 4}")
 
-    run("sweep", "--until-drained")
-    sessions = map(json.loads, run("sessions", "--json").splitlines())
-    for n, session in enumerate(s["session"][0] for s in sessions if s["tier"] == "archive"):
-        if json.loads(run("locate", session, "--json"))["shard"] != f"s{n % 4}":
-            run("rehome", session, "--to", f"s{n % 4}")
+
+def compare(plain: sqlite3.Connection, service: Service, query: str) -> dict[str, float]:
+    def top() -> None:
+        plain.execute(TOP, (query,)).fetchall()
+
+    figures = {
+        "fts5_first": time_ms(top),
+        "fts5_again": median_ms(SEARCHES, top),
+        "coldshard_first": time_ms(service.search, query),
+        "coldshard_again": median_ms(SEARCHES, service.search, query),
+        "matches": plain.execute(COUNT, (query,)).fetchone()[0],
+    }
+    return figures | {"ratio": round(figures["coldshard_again"] / figures["fts5_again"], 2)}
 
 
-def measure(binary: Path, folder: Path) -> dict[str, Any]:
+def measure(site: Site) -> dict[str, Any]:
     finished = "session_id IN (SELECT id FROM root.chat_sessions WHERE status = 'stopped')"
-    archived = plain_table(folder, "archived.db", finished)
-    everything = plain_table(folder, "everything.db", "1")
+    archived = plain_table(site.folder, "archived.db", finished)
+    everything = plain_table(site.folder, "everything.db", "1")
     rebuild(everything)
-    with (folder / "coldshard.toml").open("a") as config:
-        config.write(SETTINGS + SHARDS)
-    server = subprocess.Popen([binary, "serve"], cwd=folder, stderr=subprocess.DEVNULL)
-    try:
-        service = Service(folder)
-        spread_over_shards(binary, folder)
-        rebuilds = {"fts5": median_ms(rebuild, archived), "coldshard": median_ms(service.rebuild)}
-        service.search("import")  # Opens each connection.
-        searches = {
-            query: {
-                "matches": everything.execute(COUNT, (query,)).fetchone()[0],
-                "fts5": median_ms(lambda q: everything.execute(TOP, (q,)).fetchall(), query),
-                "coldshard_first": time_ms(service.search, query),
-                "coldshard_again": median_ms(service.search, query),
-            }
-            for query in QUERIES
+    site.configure(QUIET + SHARDS)
+    with site.serving() as channel:
+        service = Service(channel)
+        spread_over_shards(site, channel)
+        rebuilds = {
+            "fts5": median_ms(REBUILDS, rebuild, archived),
+            "coldshard": median_ms(REBUILDS, service.rebuild),
         }
-    finally:
-        server.terminate()
-        server.wait()
+        compare(everything, service, "import")  # Opens each connection.
+        searches = {query: compare(everything, service, query) for query in QUERIES}
     return {"rebuild_ms": rebuilds, "search_ms": searches}
 
 
 if __name__ == "__main__":
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("binary", type=Path)
+    cli.add_argument("--coldshard", type=Path, default=BINARY)
     add_arguments(cli)
     arguments = cli.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_chat_db(Path(scratch), arguments.shape, arguments.messages, arguments.seed)
-        print(json.dumps(measure(arguments.binary.resolve(), Path(scratch)), indent=2))
+        print(json.dumps(measure(Site(arguments.coldshard, Path(scratch))), indent=2))

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "absl/synchronization/notification.h"
 #include "storage/search/query_text.h"
 #include "tests/support/searching.h"
 
@@ -45,11 +46,12 @@ TEST_F(Searching, AWholeMoveInsideASearchChangesNothing) {
   const std::vector<std::string> expected = Hits();
   const std::vector<std::function<absl::Status()>> moves{
       [&] { return Archive("b"); }, [&] { return Rehome("b"); }, [&] { return Restore("b"); }};
-  // A search asks twice: before its snapshot of the root, and after.
+  // In turn, a search asks twice: before its snapshot of the root, and after.
   for (const int moment : {1, 2}) {
     for (const std::function<absl::Status()>& move : moves) {
       int asked = 0;
-      after_asking_ = [&] {
+      memory_.reset();
+      asking_["two"].after = [&] {
         if (++asked == moment) {
           EXPECT_OK(move());
         }
@@ -58,6 +60,83 @@ TEST_F(Searching, AWholeMoveInsideASearchChangesNothing) {
       EXPECT_GE(asked, moment);
     }
   }
+}
+
+TEST_F(Searching, AWholeMoveBesideTheSnapshotChangesNothing) {
+  Park("a");
+  const std::vector<std::string> expected = Hits();
+  const std::vector<std::function<absl::Status()>> moves{
+      [&] { return Archive("b"); }, [&] { return Rehome("b"); }, [&] { return Restore("b"); }};
+  for (const char* shard : {"one", "two"}) {
+    for (const std::function<absl::Status()>& move : moves) {
+      int asked = 0;
+      asking_[shard].before = [&] {
+        if (++asked == 1) {
+          EXPECT_OK(move());
+        }
+      };
+      EXPECT_EQ(Hits(), expected) << shard;
+      asking_.clear();
+    }
+  }
+}
+
+TEST_F(Searching, ARestoreAndARebuildBesideTheSnapshotLoseNothing) {
+  Park("a");
+  const std::vector<std::string> expected = Hits();
+  int asked = 0;
+  asking_["one"].before = [&] {
+    if (++asked == 1) {
+      EXPECT_OK(Restore("a"));
+      EXPECT_OK(Rebuild(one()));
+    }
+  };
+  EXPECT_EQ(Hits(), expected);
+}
+
+TEST_F(Searching, TheRootIsSearchedWhileShardsAre) {
+  Park("a");
+  const std::vector<std::string> expected = Hits();
+  absl::Notification scanning;
+  int reports = 0;
+  on_progress_ = [&] {
+    if (++reports == 2) {
+      scanning.Notify();
+    }
+  };
+  int asked = 0;
+  asking_["one"].before = [&] {
+    ++asked;
+    EXPECT_TRUE(scanning.WaitForNotificationWithTimeout(absl::Minutes(1)));
+  };
+  EXPECT_EQ(Hits(), expected);
+  EXPECT_EQ(asked, 1);
+}
+
+TEST_F(Searching, TheSnapshotDoesNotWaitForASlowShard) {
+  Park("a");
+  const std::vector<std::string> expected = Hits();
+  snapshot_patience_ = absl::Milliseconds(1);
+  asking_["one"].before = [&] {
+    // This waits for every snapshot that is older than the write.
+    app_->Run("UPDATE parts SET text = text || ' ' WHERE message = 'live1'");
+    EXPECT_EQ(sqlite3_wal_checkpoint_v2(app_->handle(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                        nullptr),
+              SQLITE_OK);
+  };
+  EXPECT_EQ(Hits(), expected);
+}
+
+TEST_F(Searching, AShardThatHangsIsReported) {
+  Park("a");
+  const auto released = std::make_shared<absl::Notification>();
+  asking_["one"].after = [released] { released->WaitForNotification(); };
+  shard_patience_ = absl::Milliseconds(100);
+  const auto page = Page({.query = "a7 OR b7"});
+  released->Notify();
+  ASSERT_OK(page);
+  EXPECT_TRUE(absl::IsDeadlineExceeded(page->shards[0].status)) << page->shards[0].status;
+  EXPECT_THAT(page->hits, ElementsAre(testing::Field(&Hit::session, Key("b"))));
 }
 
 TEST_F(Searching, PagesStayExactWhileSessionsMoveBetweenThem) {
@@ -178,7 +257,11 @@ TEST_F(Searching, ATokenOpensOnlyForItsQuery) {
 std::string SnippetOf(const std::string& query, const std::string& text,
                       const std::string& tokenizer = "unicode61") {
   ScratchIndex scratch = ScratchIndex::Make({tokenizer, {{"t", {"a", "b"}}}}).value();
-  return scratch.Snippet(query, {Value(), Value::Text(text)}, {"[", "]"}).value().value();
+  EXPECT_OK(scratch.Add(0, {Value(), Value::Text(text)}));
+  std::string snippet;
+  EXPECT_OK(scratch.Snippets(query, {"[", "]"},
+                             [&](int64_t, std::string found) { snippet = std::move(found); }));
+  return snippet;
 }
 
 std::string Repeated(std::string_view text, int times) {
@@ -210,8 +293,11 @@ class TypedText : public testing::Test {
   absl::StatusOr<bool> Matches(const std::string& typed, std::string_view text) {
     ASSIGN_OR_RETURN(auto scratch, ScratchIndex::Make({"unicode61", {{"t", {"body"}}}}));
     ASSIGN_OR_RETURN(const std::string query, PrepareQuery(scratch, typed));
-    ASSIGN_OR_RETURN(const auto snippet, scratch.Snippet(query, {Value::Text(text)}, {}));
-    return snippet.has_value();
+    RETURN_IF_ERROR(scratch.Add(0, {Value::Text(text)}));
+    bool found = false;
+    RETURN_IF_ERROR(
+        scratch.Snippets(query, {}, [&](int64_t, const std::string&) { found = true; }));
+    return found;
   }
 };
 

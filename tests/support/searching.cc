@@ -11,20 +11,30 @@ Searching::Searching() {
 }
 
 absl::StatusOr<SearchResult> Searching::Page(const SearchRequest& request) {
-  std::vector<SearchedShard> shards;
+  if (memory_ == nullptr || memory_->definition() != DefinitionOf(spec_)) {
+    memory_ = std::make_unique<SearchMemory>(spec_);
+  }
+  SearchedStores stores{.file = *root_file_,
+                        .archive = *archive_,
+                        .memory = *memory_,
+                        .shard_patience = shard_patience_,
+                        .snapshot_patience = snapshot_patience_};
+  ASSIGN_OR_RETURN(stores.binding, project().binding());
   for (const auto& [name, index] : indexes_) {
     ASSIGN_OR_RETURN(const Binding binding, project().binding(name));
-    shards.push_back({name, [&, binding, shard = index](const auto& wanted, const auto& since) {
-                        auto found = FindInShard(*shard, binding, wanted, since);
-                        if (shard == indexes_.at("two")) {
-                          after_asking_();
-                        }
-                        return found;
-                      }});
+    const Asking around = asking_.contains(name) ? asking_.at(name) : Asking();
+    stores.shards.push_back(
+        {name, [around, binding, shard = index](const auto& wanted, const auto& since) {
+           around.before();
+           auto found = FindInShard(*shard, binding, wanted, since);
+           around.after();
+           return found;
+         }});
   }
-  ASSIGN_OR_RETURN(const Binding binding, project().binding());
-  return Search(*root_file_, *archive_, binding, shards, request,
-                [](int64_t, int64_t) { return absl::OkStatus(); });
+  return Search(stores, request, [this](int64_t, int64_t) {
+    on_progress_();
+    return absl::OkStatus();
+  });
 }
 
 void Searching::Append(const SearchResult& page, std::vector<std::string>& lines) {

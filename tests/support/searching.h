@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -32,8 +34,18 @@ class Searching : public Cluster {
   void Park(const std::string& key);
   ShardIndex& one() { return *indexes_.at("one"); }
 
-  // Runs after shard "two" has answered, each time it is asked.
-  std::function<void()> after_asking_ = [] {};
+  // What runs each time that a shard is asked, by its name.
+  struct Asking {
+    std::function<void()> before = [] {};
+    std::function<void()> after = [] {};
+  };
+  std::map<std::string, Asking> asking_;
+  // Runs as a search begins, and as it scans the root.
+  std::function<void()> on_progress_ = [] {};
+
+  std::unique_ptr<SearchMemory> memory_;  // Without one, the next search goes in turn.
+  absl::Duration shard_patience_ = absl::Minutes(5);
+  absl::Duration snapshot_patience_ = absl::Minutes(5);
 };
 
 }  // namespace coldshard
