@@ -58,6 +58,7 @@ add_library(coldshard_storage
   root/full_text_upkeep.cc
   root/index_scan.cc
   root/key_set.cc
+  root/log_keeper.cc
   root/markers.cc
   root/outward_keys.cc
   root/pacer.cc
@@ -124,7 +125,8 @@ add_library(coldshard_storage
   sql/quote.cc
   sql/reset_guard.cc
   sql/tokens.cc
-  sql/utf16.cc)
+  sql/utf16.cc
+  sql/write_ahead_log.cc)
 coldshard_target(coldshard_storage)
 set_source_files_properties(search/rebuild_lease.cc PROPERTIES
   COMPILE_DEFINITIONS COLDSHARD_VERSION="${PROJECT_VERSION}")

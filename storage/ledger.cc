@@ -161,14 +161,18 @@ absl::Status Ledger::CheckLease(const Lease& lease, bool unwinding) {
 }
 
 absl::Status Ledger::Record(const Lease& lease, bool abandoned) {
-  RETURN_IF_ERROR(db_.Sql(R"(INSERT INTO coldshard_leases VALUES (?1, ?2, ?3)
-                             ON CONFLICT DO UPDATE SET epoch = ?2, abandoned = abandoned OR ?3)",
-                          lease.migration, lease.epoch, abandoned)
-                      .Run());
-  return db_
-      .Sql("UPDATE coldshard_store SET newest_migration = ?1 WHERE newest_migration < ?1",
-           lease.migration)
-      .Run();
+  ASSIGN_OR_RETURN(const int64_t changed,
+                   db_.Sql(R"(INSERT INTO coldshard_leases VALUES (?1, ?2, ?3)
+                              ON CONFLICT DO UPDATE SET epoch = ?2, abandoned = abandoned OR ?3
+                              WHERE epoch <> ?2 OR ?3)",
+                           lease.migration, lease.epoch, abandoned)
+                       .Changes());
+  return changed == 0 ? absl::OkStatus()
+                      : db_.Sql(
+                               "UPDATE coldshard_store SET newest_migration = ?1 WHERE "
+                               "newest_migration < ?1",
+                               lease.migration)
+                            .Run();
 }
 
 absl::Status Ledger::CheckLease(const Lease& lease) {

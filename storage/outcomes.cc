@@ -81,12 +81,27 @@ absl::Status Outcomes::ForEach(Work work) {
 }
 
 absl::Status Outcomes::ForEachInSavepoint(Database& db, Work work) {
-  return ForEach([&](const Move& move, Outcome& outcome) {
-    absl::Status status = db.Savepoint([&] { return work(move, outcome); });
+  const auto in_savepoint = [&](absl::FunctionRef<absl::Status()> body) {
+    absl::Status status = db.Savepoint(body);
     // The moves before this one went with the transaction.
     return db.in_transaction() || !ConcernsOneSession(status)
                ? status
                : Error(Reason::kIoError, MessageOf(status));
+  };
+  // A savepoint costs more than most steps do, and most often no move fails.
+  if (batch_.moves.size() > 1) {
+    absl::Status together = in_savepoint([&] {
+      for (size_t i = 0; i < batch_.moves.size(); ++i) {
+        RETURN_IF_ERROR(ok(i) ? work(batch_.moves[i], result_.outcomes[i]) : absl::OkStatus());
+      }
+      return absl::OkStatus();
+    });
+    if (!ConcernsOneSession(together)) {
+      return together;
+    }
+  }
+  return ForEach([&](const Move& move, Outcome& outcome) {
+    return in_savepoint([&] { return work(move, outcome); });
   });
 }
 

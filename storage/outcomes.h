@@ -21,6 +21,7 @@ class Outcomes {
   absl::Status ForEach(Work work);
 
   // As ForEach, inside a write transaction of `db`. A move that fails leaves nothing behind.
+  // Then `work` is undone for those before it too, and run for them again.
   absl::Status ForEachInSavepoint(Database& db, Work work);
 
   // Runs `work` on a batch of just the moves that have not failed and pass `test`, if there are

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/async.h"
 #include "server/coordinator/fault.h"
 #include "server/coordinator/settle.h"
 
@@ -60,6 +61,7 @@ Mover::Mover(Project& project, Job& job, OnSetback on_setback, OnSetback on_full
       purger_([this] { PurgeUntilStopped(); }) {}
 
 Mover::~Mover() {
+  TakePublished();
   {
     const absl::MutexLock lock(&mutex_);
     stopping_ = true;
@@ -67,10 +69,10 @@ Mover::~Mover() {
   purger_.join();
 }
 
-absl::StatusOr<Group> Mover::Start(std::span<const MovePlan> plans) {
+absl::StatusOr<std::vector<Group>> Mover::Begin(std::span<const MovePlan> plans) {
   RETURN_IF_ERROR(job_.CheckCancelled());
   if (plans.empty()) {
-    return Group();
+    return std::vector<Group>();
   }
   if (plans[0].direction != Direction::kRestore) {
     // Begin decides, but a frozen project's root should not even be claimed.
@@ -84,14 +86,36 @@ absl::StatusOr<Group> Mover::Start(std::span<const MovePlan> plans) {
       on_setback_({{.plan = plans[i]}, begun[i].status()});
     }
   }
+  return Hold(project_.context(), begun);
+}
+
+Group Mover::PublishAll(std::vector<Group> groups) {
   Group published;
-  for (Group& group : Hold(project_.context(), begun)) {
+  for (Group& group : groups) {
     Attempt attempt(project_, job_, std::move(group));
     std::ranges::move(Publish(attempt), std::back_inserter(published));
   }
+  return published;
+}
+
+absl::StatusOr<Group> Mover::Start(std::span<const MovePlan> plans) {
+  ASSIGN_OR_RETURN(std::vector<Group> groups, Begin(plans));
+  Group published = PublishAll(std::move(groups));
   RETURN_IF_ERROR(Report());
   return published;
 }
+
+absl::StatusOr<Group> Mover::StartAside(std::span<const MovePlan> plans) {
+  ASSIGN_OR_RETURN(std::vector<Group> groups, Begin(plans));
+  std::future<Group> next =
+      Async([this, groups = std::move(groups)]() mutable { return PublishAll(std::move(groups)); });
+  Group published = TakePublished();
+  aside_ = std::move(next);
+  RETURN_IF_ERROR(Report());
+  return published;
+}
+
+Group Mover::TakePublished() { return aside_.valid() ? aside_.get() : Group(); }
 
 absl::Status Mover::Resume(std::vector<Migration> migrations) {
   RETURN_IF_ERROR(job_.CheckCancelled());
@@ -209,6 +233,7 @@ absl::Status Mover::Report() {
 }
 
 absl::Status Mover::AwaitPurges() {
+  TakePublished();
   {
     const auto idle = [&] {
       mutex_.AssertReaderHeld();

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <future>
 #include <map>
 #include <span>
 #include <thread>
@@ -34,6 +35,12 @@ class Mover {
   // Journals a migration for each plan and runs it until it is published. Returns those that were.
   absl::StatusOr<Group> Start(std::span<const MovePlan> plans);
 
+  // Start, on another thread, so that one group is copied while another is sealed. It waits for the
+  // group that the last call started, and returns what was published of that one.
+  absl::StatusOr<Group> StartAside(std::span<const MovePlan> plans);
+  // The same wait, with nothing new to start.
+  Group TakePublished();
+
   // Takes over open migrations whose lease is free, and does the same. One that is poisoned, or has
   // an outcome, is unwound; unless its source has finalized, for then it can only go forward.
   absl::Status Resume(std::vector<Migration> migrations);
@@ -45,6 +52,8 @@ class Mover {
   absl::Status Finish(bool retry);
 
  private:
+  absl::StatusOr<std::vector<Group>> Begin(std::span<const MovePlan> plans);
+  Group PublishAll(std::vector<Group> groups);
   Group Publish(Attempt& attempt);
   void PurgeUntilStopped();
   void Note(std::vector<Setback> setbacks);
@@ -56,6 +65,7 @@ class Mover {
   const OnSetback on_full_disk_;
   std::vector<Setback> to_retry_;
   std::map<MigrationId, int64_t> tries_;
+  std::future<Group> aside_;
 
   absl::Mutex mutex_;
   std::deque<Migration> to_purge_ ABSL_GUARDED_BY(mutex_);

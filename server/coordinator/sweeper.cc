@@ -15,6 +15,12 @@
 #include "storage/journal/projects.h"
 
 namespace coldshard {
+namespace {
+
+constexpr int64_t kRowsWorthAThread = 8192;
+constexpr int64_t kRowsPerSession = 64;  // What a session's own steps cost, in rows.
+
+}  // namespace
 
 bool BreakerIsOpen(const Project& project, const ProjectState& state) {
   return state.poisoned_streak >= project.context().options.breaker_threshold;
@@ -272,6 +278,12 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
                                                        Findings& findings) {
   const SweepOptions& options = project_.sweep_options();
   TickBudget spent(options);
+  const auto charge = [&](const Group& published) {
+    for (const Migration& migration : published) {
+      spent.Charge(migration.stats.rows);  // Only work done is charged.
+    }
+  };
+  std::vector<int64_t> under_way;  // The rows of each session that was last started aside.
   int64_t first_live_bytes = 0;
   // Groups start small, so that the purge has work early and a short tick can stop in time.
   for (int64_t group_size = 1;; group_size = std::min(2 * group_size, options.group_sessions)) {
@@ -286,28 +298,44 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
     if (rows_wanted == 0) {
       return "target size";
     }
+    // With a group still under way, the budget must have room for that one too.
+    TickBudget planned = spent;
+    for (const int64_t rows : under_way) {
+      planned.Charge(rows);
+    }
+    if (!planned.LimitOn(candidates[0].rows).empty()) {
+      charge(mover.TakePublished());
+      planned = spent;
+    }
     if (const std::string_view limit = spent.LimitOn(candidates[0].rows); !limit.empty()) {
       return std::string(limit);
     }
     ASSIGN_OR_RETURN(const std::string shard, detours_.PickShard(project_));
     std::vector<MovePlan> plans;
-    TickBudget planned = spent;
+    under_way.clear();
+    int64_t rows = 0;
     for (const Candidate& candidate : candidates) {
       if (!planned.LimitOn(candidate.rows).empty() ||
-          planned.rows() - spent.rows() >= std::min(options.group_rows, rows_wanted)) {
+          rows >= std::min(options.group_rows, rows_wanted)) {
         break;
       }
       planned.Charge(candidate.rows);
+      rows += under_way.emplace_back(candidate.rows);
       plans.push_back({.key = candidate.key,
                        .target_shard = shard,
                        .finished_by_ms = finished_by_ms,
                        .from_backlog = true});
     }
-    ASSIGN_OR_RETURN(const Group published, mover.Start(plans));
-    findings.acted = true;
-    for (const Migration& migration : published) {
-      spent.Charge(migration.stats.rows);  // Only work done is charged.
+    // A probe and a target size each need this group's result before they can choose the next.
+    const bool aside = !probing && options.target_root_bytes == 0 &&
+                       rows + kRowsPerSession * std::ssize(plans) >= kRowsWorthAThread;
+    if (!aside) {
+      charge(mover.TakePublished());
+      under_way.clear();
     }
+    ASSIGN_OR_RETURN(const Group published, aside ? mover.StartAside(plans) : mover.Start(plans));
+    findings.acted = true;
+    charge(published);
     if (probing && published.empty()) {
       return "breaker";
     }

@@ -52,14 +52,19 @@ class ByteReader {
       Fail();
       return {};
     }
-    const std::string_view bytes = rest_.substr(0, size);
+    const std::string_view bytes(rest_.data(), size);
     rest_.remove_prefix(size);
     return bytes;
   }
 
   uint8_t Byte() {
-    const std::string_view byte = Bytes(1);
-    return byte.empty() ? 0 : static_cast<uint8_t>(byte[0]);
+    if (rest_.empty()) {
+      ok_ = false;
+      return 0;
+    }
+    const auto byte = static_cast<uint8_t>(rest_.front());
+    rest_.remove_prefix(1);
+    return byte;
   }
 
   uint64_t Varint() {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/status.h"
-#include "storage/codec/column.h"
 #include "storage/codec/sha256.h"
 #include "storage/storage_options.h"
 
@@ -22,6 +21,9 @@ constexpr size_t kMaxPlainBytes = 3 * kMaxChunkBytes + kMaxRowBytes;
 // zstd's densest block spends four bytes on 128 KiB.
 constexpr size_t kMaxInflation = 32 * kKiB;
 
+// zstd fits its entropy codes to a block, so a stream this long is smaller in blocks of its own.
+constexpr size_t kOwnBlockBytes = 1024;
+
 std::string Checksum(const Chunk& chunk, std::string_view encoded_layout, Generation generation) {
   std::string heading;
   PutString(encoded_layout, heading);
@@ -33,26 +35,6 @@ std::string Checksum(const Chunk& chunk, std::string_view encoded_layout, Genera
 }
 
 absl::Status Malformed() { return Error(Reason::kDamaged, "a chunk is malformed"); }
-
-void PutRun(const RowRun& run, const TableLayout& table, std::string& out) {
-  const size_t content_columns = table.columns.size();
-  std::vector<ColumnWriter> columns(content_columns + table.side_columns.size());
-  for (size_t row = 0; row < run.size(); ++row) {
-    ByteReader content(run.content(row));
-    ByteReader side(run.side(row));
-    for (size_t i = 0; i < columns.size(); ++i) {
-      columns[i].Add(ReadValue(i < content_columns ? content : side));
-    }
-  }
-  PutVarint(run.table(), out);
-  PutVarint(run.size(), out);
-  PutVarint(run.all_content().size(), out);
-  for (const ColumnWriter& column : columns) {
-    for (const std::string_view stream : column.streams()) {
-      PutString(stream, out);
-    }
-  }
-}
 
 // `room_bytes` is what the chunk may still grow by: repeats make rows larger than their encoding.
 absl::StatusOr<RowRun> ReadRun(ByteReader& in, const Layout& layout, size_t& room_bytes) {
@@ -109,25 +91,72 @@ absl::Status VerifyChunk(const Chunk& chunk, std::string_view encoded_layout,
   return absl::OkStatus();
 }
 
-ChunkEncoder::ChunkEncoder(int compression_level)
-    : zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx), compression_level_(compression_level) {}
+ChunkEncoder::ChunkEncoder(int compression_level) : zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, compression_level);
+}
+
+void ChunkEncoder::PutRun(const RowRun& run, const TableLayout& table) {
+  const size_t content_columns = table.columns.size();
+  const size_t all_columns = content_columns + table.side_columns.size();
+  columns_.resize(std::max(columns_.size(), all_columns));
+  for (size_t row = 0; row < run.size(); ++row) {
+    ByteReader content(run.content(row));
+    ByteReader side(run.side(row));
+    for (size_t i = 0; i < all_columns; ++i) {
+      columns_[i].Add(ReadValue(i < content_columns ? content : side));
+    }
+  }
+  PutVarint(run.table(), plain_);
+  PutVarint(run.size(), plain_);
+  PutVarint(run.all_content().size(), plain_);
+  for (ColumnWriter& column : std::span(columns_).first(all_columns)) {
+    for (const std::string_view stream : column.streams()) {
+      const bool own_block = stream.size() >= kOwnBlockBytes;
+      if (own_block && plain_.size() >= block_ends_.back() + kOwnBlockBytes / 4) {
+        block_ends_.push_back(plain_.size());
+      }
+      PutString(stream, plain_);
+      if (own_block) {
+        block_ends_.push_back(plain_.size());
+      }
+    }
+    column.Clear();
+  }
+}
+
+absl::Status ChunkEncoder::Compress(std::string& out) {
+  out.assign(1, kChunkVersion);
+  // A block's header, and its tables if they turn out not to pay.
+  constexpr size_t kBlockOverheadBytes = 64;
+  out.resize(1 + ZSTD_compressBound(plain_.size()) + block_ends_.size() * kBlockOverheadBytes);
+  ZSTD_outBuffer output{out.data(), out.size(), 1};
+  ZSTD_inBuffer input{plain_.data(), 0, 0};
+  ZSTD_CCtx_reset(zstd_.get(), ZSTD_reset_session_only);
+  ZSTD_CCtx_setPledgedSrcSize(zstd_.get(), plain_.size());
+  block_ends_.push_back(plain_.size());
+  for (size_t i = 1; i < block_ends_.size(); ++i) {
+    input.size = block_ends_[i];
+    const size_t left = ZSTD_compressStream2(
+        zstd_.get(), &output, &input, i + 1 < block_ends_.size() ? ZSTD_e_flush : ZSTD_e_end);
+    if (left != 0) {
+      return Error(Reason::kInternal, fmt::format("cannot compress: {}", ZSTD_getErrorName(left)));
+    }
+  }
+  out.resize(output.pos);
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Chunk> ChunkEncoder::Encode(std::span<const RowRun> runs, const Layout& layout,
                                            Generation generation, int64_t first_row) {
   Chunk chunk{.first_row = first_row};
   plain_.clear();
+  block_ends_.assign(1, 0);
   for (const RowRun& run : runs) {
-    PutRun(run, layout[run.table()], plain_);
+    PutRun(run, layout[run.table()]);
     chunk.row_count += static_cast<int64_t>(run.size());
     chunk.bytes += static_cast<int64_t>(run.all_content().size());
   }
-  chunk.data.assign(1 + ZSTD_compressBound(plain_.size()), kChunkVersion);
-  const size_t size = ZSTD_compressCCtx(zstd_.get(), &chunk.data[1], chunk.data.size() - 1,
-                                        plain_.data(), plain_.size(), compression_level_);
-  if (ZSTD_isError(size) != 0) {
-    return Error(Reason::kInternal, fmt::format("cannot compress: {}", ZSTD_getErrorName(size)));
-  }
-  chunk.data.resize(1 + size);
+  RETURN_IF_ERROR(Compress(chunk.data));
   chunk.checksum = Checksum(chunk, EncodeLayout(layout), generation);
   return chunk;
 }

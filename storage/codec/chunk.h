@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "storage/codec/column.h"
 #include "storage/codec/layout.h"
 #include "storage/codec/row_run.h"
 #include "storage/ids.h"
@@ -44,9 +45,13 @@ class ChunkEncoder {
                                Generation generation, int64_t first_row);
 
  private:
+  void PutRun(const RowRun& run, const TableLayout& table);
+  absl::Status Compress(std::string& out);
+
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> zstd_;
-  int compression_level_;
+  std::vector<ColumnWriter> columns_;
   std::string plain_;
+  std::vector<size_t> block_ends_;  // In `plain_`.
 };
 
 // Keeps its buffers, and the last layout, between calls. Not thread-safe.

@@ -71,6 +71,14 @@ void ColumnWriter::Add(const Value& value) {
   previous_ = value;
 }
 
+void ColumnWriter::Clear() {
+  tags_.clear();
+  numbers_.clear();
+  bytes_.clear();
+  previous_ = {};
+  previous_integer_ = 0;
+}
+
 ColumnReader::ColumnReader(ByteReader& in)
     : tags_(in.String()), numbers_(in.String()), bytes_(in.String()) {
   kUuidShape.copy(uuid_.data(), uuid_.size());

@@ -19,6 +19,9 @@ class ColumnWriter {
   // A tag for each value; integer deltas, reals and lengths; text and blob bytes.
   std::array<std::string_view, 3> streams() const { return {tags_, numbers_, bytes_}; }
 
+  // For the next column. Keeps its buffers.
+  void Clear();
+
  private:
   std::string tags_;
   std::string numbers_;

@@ -9,7 +9,7 @@ namespace coldshard {
 // Runs `work` for each move that has not failed, in one durable transaction.
 inline absl::Status CommitStep(RootFile& file, const Batch& batch, Outcomes& outcomes,
                                absl::FunctionRef<absl::Status(RootConnection&, const Move&)> work) {
-  return file.Write(batch.binding, Durability::kPowerLoss, [&](RootConnection& root) {
+  return file.WriteThenSync(batch.binding, [&](RootConnection& root) {
     ASSIGN_OR_RETURN(const int64_t revision, root.ledger().BeginStep(batch.binding));
     outcomes.set_revision(revision);
     return outcomes.ForEachInSavepoint(

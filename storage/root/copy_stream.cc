@@ -13,7 +13,7 @@
 namespace coldshard {
 namespace {
 
-constexpr int64_t kMostBytesHeld = 12 * kMiB;
+constexpr int64_t kMostBytesHeld = 8 * kMiB;
 
 class Walker {
  public:
@@ -145,12 +145,14 @@ class Walker {
   absl::Status Flush() {
     const auto failed = [&](const Slice& slice) { return !outcomes_.ok(slice.move); };
     for (std::erase_if(pending_, failed); !pending_.empty(); std::erase_if(pending_, failed)) {
+      const auto apply = [&](RootConnection& root) {
+        RETURN_IF_ERROR(Apply(root));
+        return std::ranges::any_of(pending_, failed) ? absl::AbortedError("roll back")
+                                                     : absl::OkStatus();
+      };
       const absl::Status status =
-          file_.WriteBatch(batch_.binding, Pacer::Weight(rows_, bytes_), [&](RootConnection& root) {
-            RETURN_IF_ERROR(Apply(root));
-            return std::ranges::any_of(pending_, failed) ? absl::AbortedError("roll back")
-                                                         : absl::OkStatus();
-          });
+          file_.WriteBatch(batch_.binding, Pacer::Weight(rows_, bytes_), apply,
+                           walk_ == Walk::kPurge ? Locking::kAtFirstWrite : Locking::kAtOnce);
       if (std::ranges::none_of(pending_, failed)) {
         RETURN_IF_ERROR(status);
         pending_.clear();
@@ -187,8 +189,10 @@ class Walker {
   }
 
   absl::Status Enter(RootConnection& root, const Move& move, Marker& marker) const {
-    RETURN_IF_ERROR(walk_ == Walk::kUnwind ? root.ledger().AdmitToUnwind(move.lease)
-                                           : root.ledger().Admit(move.lease));
+    // A purge's epoch is on record from Finalize or Inspect, and it must not write yet.
+    RETURN_IF_ERROR(walk_ == Walk::kPurge    ? root.ledger().CheckLease(move.lease)
+                    : walk_ == Walk::kUnwind ? root.ledger().AdmitToUnwind(move.lease)
+                                             : root.ledger().Admit(move.lease));
     ASSIGN_OR_RETURN(marker, FindReleased(root, move));
     marker.state = backwards() ? MarkerState::kArchived : MarkerState::kReturning;
     return absl::OkStatus();

@@ -143,8 +143,7 @@ absl::StatusOr<Departure::Reading> Departure::ReadSession(SessionScan& scan, con
   const RootSchema& schema = scan.schema();
   const StorageOptions& options = file_.options();
   Reading reading{.last_rowids = std::vector<int64_t>(schema.tables.size()),
-                  .outside_writes = file_.outside_writes()};
-  scan.EndSnapshot();  // What is read must be no older than that count.
+                  .outside_writes = scan.outside_writes()};
   scan.Start(wanted.key);
   SessionHasher hasher(schema.layout);
   for (int64_t check_at_row = 0;;) {
@@ -182,16 +181,17 @@ absl::StatusOr<Departure::Reading> Departure::ReadSession(SessionScan& scan, con
 absl::Status Departure::Fetch(const std::vector<Wanted>& wanted, const PieceSink& sink) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SessionScan> scan,
                    SessionScan::Open(file_, [](int64_t, int64_t) { return absl::OkStatus(); }));
-  Chunker chunker(scan->schema().layout, file_.options());
-  const PieceSink send_piece = [&](Piece piece) {
+  Chunker chunker(scan->schema().layout, file_.options(), [&](Piece piece) {
     scan->EndSnapshot();
     return sink(std::move(piece));
-  };
-  return ServeEach(wanted, send_piece, [&](const Wanted& want, const ChunkSink& send) {
-    chunker.Start(want, send);
+  });
+  const PieceSink fail = [&](Piece failure) { return chunker.Fail(std::move(failure)); };
+  RETURN_IF_ERROR(ServeEach(wanted, fail, [&](const Wanted& want, const ChunkSink&) {
+    chunker.Start(&want - wanted.data(), want);
     RETURN_IF_ERROR(ReadSession(*scan, want, &chunker).status());
     return chunker.Finish();
-  });
+  }));
+  return chunker.Flush();
 }
 
 std::optional<Departure::Reading> Departure::Recall(Generation generation) {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "storage/root/root_objects.h"
 #include "storage/root/session_sql.h"
 #include "storage/sql/quote.h"
@@ -11,6 +14,7 @@ namespace {
 
 // Starting a statement costs more than inserting a key.
 constexpr size_t kKeysPerStatement = 32;
+constexpr size_t kMostRowidsHeld = 32'768;
 
 std::string TableName(const MovedTable& table) {
   return fmt::format("temp.coldshard_keys_{}", table.position);
@@ -41,17 +45,33 @@ KeySet::KeySet(Database& db, const MovedTable& table)
     : db_(db), table_(table), name_(TableName(table)) {}
 
 absl::Status KeySet::Clear() {
+  rowids_.clear();
   pending_.clear();
   pending_keys_ = 0;
   return db_.Sql("DELETE FROM " + name_).Run();
 }
 
 absl::Status KeySet::Add(std::string_view row_key) {
-  pending_.append(row_key);
-  return ++pending_keys_ < kKeysPerStatement ? absl::OkStatus() : Flush();
+  if (table_.info->without_rowid) {
+    pending_.append(row_key);
+    return ++pending_keys_ < kKeysPerStatement ? absl::OkStatus() : InsertPending();
+  }
+  ByteReader in(row_key);
+  rowids_.push_back(ReadValue(in).integer);
+  return rowids_.size() < kMostRowidsHeld ? absl::OkStatus() : Flush();
 }
 
 absl::Status KeySet::Flush() {
+  // A b-tree takes keys in order at a fraction of the cost.
+  std::ranges::sort(rowids_);
+  for (const int64_t rowid : std::exchange(rowids_, {})) {
+    PutValue(Value::Integer(rowid), pending_);
+    RETURN_IF_ERROR(++pending_keys_ < kKeysPerStatement ? absl::OkStatus() : InsertPending());
+  }
+  return InsertPending();
+}
+
+absl::Status KeySet::InsertPending() {
   if (pending_keys_ == 0) {
     return absl::OkStatus();
   }

@@ -1,9 +1,11 @@
 // A set of one table's rows, kept in a TEMP table, which SQLite sorts and spills to disk.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/root/schema.h"
 #include "storage/sql/database.h"
@@ -34,11 +36,14 @@ class KeySet {
   std::string Page(std::string_view test, size_t first, bool resuming) const;
 
  private:
+  absl::Status InsertPending();
+
   Database& db_;
   const MovedTable& table_;
   std::string name_;
   std::map<size_t, std::string> inserts_;  // By their number of keys.
-  std::string pending_;                    // Tuples, end to end.
+  std::vector<int64_t> rowids_;
+  std::string pending_;  // Tuples, end to end.
   size_t pending_keys_ = 0;
 };
 

@@ -43,7 +43,13 @@ void Pacer::NoteBatch(int64_t weight, absl::Duration held, absl::Time now) {
     unit_cost_ = (unit_cost_ + cost) / 2;
     ceiling_ = std::max(weight * 2, kLightestBatch);
   }
-  next_batch_at_ = now + LongestBusySleep(held) + absl::Microseconds(500);
+  if (now - held >= next_batch_at_) {
+    last_gap_ended_at_ = now - held;
+  }
+  const absl::Duration stretch = now - last_gap_ended_at_;
+  next_batch_at_ = now + LongestBusySleep(stretch) + absl::Microseconds(500);
+  const absl::Duration slack = ApplicationIsQuiet(now) ? LockTime(now) / 4 : -LockTime(now) / 2;
+  next_step_at_ = stretch < LockTime(now) + slack ? now : next_batch_at_;
 }
 
 }  // namespace coldshard

@@ -29,6 +29,8 @@ class Pacer {
 
   // By then, every writer that was waiting in SQLite's busy handler has tried again.
   absl::Time next_batch_at() const { return next_batch_at_; }
+  // A brief transaction may join those before it, while together they are within the lock time.
+  absl::Time next_step_at() const { return next_step_at_; }
 
  private:
   absl::Duration LockTime(absl::Time now) const;
@@ -36,6 +38,8 @@ class Pacer {
   StorageOptions options_;
   absl::Time application_wrote_at_ = absl::InfinitePast();
   absl::Time next_batch_at_ = absl::InfinitePast();
+  absl::Time next_step_at_ = absl::InfinitePast();
+  absl::Time last_gap_ended_at_ = absl::InfinitePast();
   absl::Duration unit_cost_ = absl::Microseconds(20);
   int64_t ceiling_ = 512;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "storage/root/full_text_upkeep.h"
 #include "storage/root/key_set.h"
@@ -75,11 +76,12 @@ class TablePurge {
                  });
   }
 
+  absl::Status EndProof() { return keys_.Flush(); }
+
   absl::Status DeleteProven() {
     if (proven_ == 0) {
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(keys_.Flush());
     RETURN_IF_ERROR(RemoveFromIndexes(db_, table_, keys_));
     ASSIGN_OR_RETURN(const int64_t deleted,
                      db_.Sql(fmt::format("DELETE FROM {} AS t WHERE {}", InMain(table_.info->name),
@@ -164,31 +166,45 @@ absl::Status ProveSlice(RootConnection& root, const Marker& marker, const Slice&
   return root.markers().AddVoids(marker.generation, slice.first_row, now_void);
 }
 
-absl::Status PurgeSlices(RootConnection& root, std::span<const Slice> slices,
+absl::Status PurgeSlices(RootFile& file, RootConnection& root, std::span<const Slice> slices,
                          std::vector<Marker>& markers) {
   const RootSchema& schema = root.schema();
-  const auto prove_all = [&](const MovedTable* table, TablePurge* purge) {
+  std::deque<TablePurge> purges;
+  const auto prove = [&](const MovedTable* table) {
+    TablePurge* const purge = table == nullptr ? nullptr : &purges[table->position];
     for (const Slice& slice : slices) {
       if (schema.FindTable(slice.layout().name) == table) {
         RETURN_IF_ERROR(ProveSlice(root, markers[slice.move], slice, purge));
       }
     }
-    return absl::OkStatus();
+    return purge == nullptr ? absl::OkStatus() : purge->EndProof();
   };
-  for (auto table = schema.tables.rbegin(); table != schema.tables.rend(); ++table) {
-    TablePurge purge(root, *table);
-    RETURN_IF_ERROR(purge.Start());
-    RETURN_IF_ERROR(prove_all(&*table, &purge));
-    RETURN_IF_ERROR(purge.DeleteProven());
+  // A parent may go only once its children have. Other proofs need not wait for the lock, unless a
+  // trigger of the application's could change a row between its proof and its deletion.
+  const auto stands_alone = [&](const MovedTable& table) {
+    return table.children.empty() && file.spec().fire_triggers.empty();
+  };
+  for (const MovedTable& table : schema.tables) {
+    RETURN_IF_ERROR(purges.emplace_back(root, table).Start());
+    RETURN_IF_ERROR(stands_alone(table) ? prove(&table) : absl::OkStatus());
   }
-  return prove_all(nullptr, nullptr);
+  file.AwaitTurn();
+  for (auto table = schema.tables.rbegin(); table != schema.tables.rend(); ++table) {
+    RETURN_IF_ERROR(stands_alone(*table) ? absl::OkStatus() : prove(&*table));
+    RETURN_IF_ERROR(purges[table->position].DeleteProven());
+  }
+  return prove(nullptr);
 }
 
 }  // namespace
 
 absl::Status PurgeRows(RootFile& file, const Batch& batch, Walk walk, Outcomes& outcomes,
                        const Progress& progress) {
-  return WalkCopies(file, batch, walk, outcomes, progress, PurgeSlices);
+  return WalkCopies(
+      file, batch, walk, outcomes, progress,
+      [&](RootConnection& root, std::span<const Slice> slices, std::vector<Marker>& markers) {
+        return PurgeSlices(file, root, slices, markers);
+      });
 }
 
 }  // namespace coldshard

@@ -1,11 +1,6 @@
 #include "storage/root/root_file.h"
 
-#include <fmt/core.h>
-#include <sqlite3.h>
-
 #include <algorithm>
-#include <optional>
-#include <system_error>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -17,9 +12,6 @@ namespace {
 
 // A new schema, a repair of our objects and the schema that follows take three tries.
 constexpr int kSchemaTries = 8;
-
-// SQLite's default for automatic checkpoints. Past it, the application's own commits would do ours.
-constexpr int64_t kBusyLogBytes = 4 * kMiB;
 
 absl::Status SchemaKeepsChanging() {
   return Error(Reason::kBusy, "the root's schema keeps changing",
@@ -36,7 +28,7 @@ RootFile::Reader::~Reader() {
 }
 
 absl::StatusOr<RootConnection*> RootFile::Reader::Snapshot() {
-  for (int tries = 0; ticket_ == 0; ++tries) {
+  for (int tries = 0; !in_snapshot_; ++tries) {
     if (tries == kSchemaTries) {
       return SchemaKeepsChanging();
     }
@@ -45,11 +37,7 @@ absl::StatusOr<RootConnection*> RootFile::Reader::Snapshot() {
                        RootConnection::Open(file_.spec_, file_.options_, Role::kReader));
     }
     RETURN_IF_ERROR(connection_->db().Sql("BEGIN").Run());
-    {
-      const absl::MutexLock lock(&file_.mutex_);
-      ticket_ = ++file_.last_ticket_;
-      file_.open_snapshots_.insert(ticket_);
-    }
+    in_snapshot_ = true;
     const absl::StatusOr<bool> current = connection_->IsCurrent();
     if (!current.value_or(false)) {
       EndSnapshot();
@@ -68,7 +56,7 @@ void RootFile::Reader::Count(int64_t rows) {
 }
 
 void RootFile::Reader::EndSnapshot() {
-  if (ticket_ == 0) {
+  if (!std::exchange(in_snapshot_, false)) {
     return;
   }
   // COMMIT, to keep what was written to TEMP tables. If they are lost, so is the connection.
@@ -76,14 +64,13 @@ void RootFile::Reader::EndSnapshot() {
     connection_.reset();
   }
   rows_ = 0;
-  const absl::MutexLock lock(&file_.mutex_);
-  file_.open_snapshots_.erase(std::exchange(ticket_, 0));
 }
 
 RootFile::RootFile(ProjectSpec spec, const StorageOptions& options, LockObserver on_lock_held)
     : spec_(std::move(spec)),
       options_(options),
       on_lock_held_(std::move(on_lock_held)),
+      log_keeper_(spec_.root, options_, [this](absl::Duration held) { NoteLockHeld(0, held); }),
       pacer_(options) {}
 
 absl::Status RootFile::Read(const Binding& binding, Body body) {
@@ -94,7 +81,8 @@ absl::Status RootFile::Read(const Binding& binding, Body body) {
 }
 
 absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Role role,
-                                const Binding& binding, Durability durability, Body body) {
+                                const Binding& binding, Durability durability, Locking locking,
+                                std::optional<absl::Time>& locked_at, Body body) {
   for (int tries = 0; tries < kSchemaTries; ++tries) {
     // Checked before BEGIN too: a replaced file must not be written to, nor its log.
     if (connection == nullptr || connection->db().HasMoved()) {
@@ -103,8 +91,7 @@ absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Rol
     }
     RootConnection& root = *connection;
     bool ready = false;
-    std::optional<absl::Time> locked_at;
-    const absl::Status status = root.db().Write(durability, [&] {
+    const auto transaction = [&] {
       locked_at = absl::Now();
       ASSIGN_OR_RETURN(const bool current, root.IsCurrent());
       if (!current) {
@@ -113,10 +100,8 @@ absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Rol
       RETURN_IF_ERROR(root.ledger().Check(binding).status());
       ready = binding.store_id.empty() || root.objects_intact();
       return ready ? body(root) : InstallObjects(root.db(), root.schema());
-    });
-    if (locked_at) {
-      on_lock_held_(absl::Now() - *locked_at);
-    }
+    };
+    const absl::Status status = root.db().Write(durability, transaction, locking);
     if (ready || !status.ok()) {
       return status;
     }
@@ -141,75 +126,88 @@ absl::Status RootFile::NoteOutsideWrites(RootConnection& mover) {
   return absl::OkStatus();
 }
 
-absl::Status RootFile::WriteInTurn(const Binding& binding, Durability durability, int64_t weight,
-                                   Body body) {
-  absl::Time turn;
-  {
-    const absl::MutexLock lock(&mutex_);
-    turn = pacer_.next_batch_at();
-  }
-  // The mover's mutex is held through the wait, so that none of our writes fills the application's
-  // turn.
+// The mover's mutex is held through the wait, so that none of our writes fills the application's
+// turn.
+void RootFile::SleepUntilTurn(int64_t weight) {
+  absl::ReleasableMutexLock lock(&mutex_);
+  const absl::Time turn = weight > 0 ? pacer_.next_batch_at() : pacer_.next_step_at();
+  lock.Release();
   absl::SleepFor(std::min(turn - absl::Now(), absl::Seconds(1)));
-  absl::Time locked_at;
-  RETURN_IF_ERROR(Transact(mover_, Role::kMover, binding, durability, [&](RootConnection& root) {
-    mover_mutex_.AssertHeld();
-    locked_at = absl::Now();
-    RETURN_IF_ERROR(NoteOutsideWrites(root));
-    return body(root);
-  }));
-  const absl::Time now = absl::Now();
+}
+
+void RootFile::AwaitTurn() {
+  mover_mutex_.AssertHeld();
+  if (!std::exchange(turn_is_awaited_, true)) {
+    SleepUntilTurn(/*weight=*/1);
+    locked_at_ = absl::Now();
+  }
+}
+
+void RootFile::NoteLockHeld(int64_t weight, absl::Duration held) {
+  on_lock_held_(held);
   const absl::MutexLock lock(&mutex_);
-  pacer_.NoteBatch(weight, now - locked_at, now);
-  return absl::OkStatus();
+  pacer_.NoteBatch(weight, held, absl::Now());
+}
+
+absl::Status RootFile::WriteInTurn(const Binding& binding, Durability durability, int64_t weight,
+                                   Locking locking, Body body) {
+  turn_is_awaited_ = locking == Locking::kAtOnce;
+  if (turn_is_awaited_) {
+    SleepUntilTurn(weight);
+  }
+  locked_at_.reset();
+  absl::Status status = Transact(mover_, Role::kMover, binding, durability, locking, locked_at_,
+                                 [&](RootConnection& root) {
+                                   mover_mutex_.AssertHeld();
+                                   RETURN_IF_ERROR(NoteOutsideWrites(root));
+                                   return body(root);
+                                 });
+  if (locking == Locking::kAtFirstWrite && Is(status, Reason::kBusy)) {
+    return WriteInTurn(binding, durability, weight, Locking::kAtOnce, body);
+  }
+  if (locked_at_) {
+    NoteLockHeld(status.ok() ? weight : 0, absl::Now() - *locked_at_);
+  }
+  return status;
 }
 
 absl::Status RootFile::Write(const Binding& binding, Durability durability, Body body) {
   const absl::MutexLock lock(&mover_mutex_);
-  return WriteInTurn(binding, durability, /*weight=*/0, body);
+  return WriteInTurn(binding, durability, /*weight=*/0, Locking::kAtOnce, body);
 }
 
-absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body body) {
-  const absl::MutexLock mover_lock(&mover_mutex_);
-  RETURN_IF_ERROR(AwaitRoomInLog());
-  RETURN_IF_ERROR(WriteInTurn(binding, Durability::kRedoable, weight, body));
-  bool quiet = false;
+absl::Status RootFile::WriteThenSync(const Binding& binding, Body body) {
   {
-    const absl::MutexLock lock(&mutex_);
-    quiet = pacer_.ApplicationIsQuiet(absl::Now());
+    const absl::MutexLock lock(&mover_mutex_);
+    RETURN_IF_ERROR(
+        WriteInTurn(binding, Durability::kRedoable, /*weight=*/0, Locking::kAtOnce, body));
+    if (!mover_->db().in_wal_mode()) {
+      return absl::OkStatus();  // With a rollback journal, every commit syncs.
+    }
   }
-  // A page that many batches dirty is copied once for each checkpoint, so rare ones are cheaper.
-  const int64_t log_bytes = mover_->wal_bytes();
-  if (log_bytes == 0) {
-    return absl::OkStatus();
+  const absl::MutexLock lock(&syncer_mutex_);
+  if (syncer_ == nullptr || syncer_->HasMoved()) {
+    syncer_.reset();
+    ASSIGN_OR_RETURN(syncer_,
+                     Database::Open(spec_.root, Database::Mode::kExisting, options_.busy_timeout));
   }
-  std::error_code unknown;
-  const auto disk_share =
-      static_cast<int64_t>(std::filesystem::space(spec_.root, unknown).available / 4);
-  if (log_bytes <
-      std::min({options_.max_wal_bytes / 2, disk_share, quiet ? INT64_MAX : kBusyLogBytes})) {
-    mover_->db().StartWritingLogOut();
-  } else {
-    ASSIGN_OR_RETURN(const bool recycled, RecycleLog(*mover_));
-    log_is_full_ = !recycled && log_bytes >= options_.max_wal_bytes;
-  }
-  return absl::OkStatus();
+  return WriteAheadLog(*syncer_).Sync();
 }
 
-absl::Status RootFile::AwaitRoomInLog() {
-  const absl::Time deadline = absl::Now() + options_.busy_timeout;
-  while (log_is_full_ && mover_ != nullptr) {
-    ASSIGN_OR_RETURN(const bool recycled, RecycleLog(*mover_));
-    log_is_full_ = !recycled;
-    if (log_is_full_ && absl::Now() >= deadline) {
-      return Error(Reason::kBusy,
-                   fmt::format("a long reader keeps the write-ahead log of {} above "
-                               "storage.max_wal_bytes",
-                               Printable(spec_.root.native())),
-                   "try again once it has ended");
+absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body body,
+                                  Locking locking) {
+  const absl::MutexLock mover_lock(&mover_mutex_);
+  RETURN_IF_ERROR(log_keeper_.AwaitRoom());
+  {
+    // Reading ahead is wasted if the application writes, and blocks it unless the root has a log.
+    const absl::MutexLock lock(&mutex_);
+    if (!pacer_.ApplicationIsQuiet(absl::Now()) || mover_ == nullptr ||
+        !mover_->db().in_wal_mode()) {
+      locking = Locking::kAtOnce;
     }
-    absl::SleepFor(absl::Milliseconds(log_is_full_ ? 20 : 0));
   }
+  RETURN_IF_ERROR(WriteInTurn(binding, Durability::kRedoable, weight, locking, body));
+  log_keeper_.NoteBatch(weight, mover_->wal_bytes());
   return absl::OkStatus();
 }
 
@@ -226,11 +224,16 @@ int64_t RootFile::BatchWeight() {
 
 absl::Status RootFile::WriteAsApplication(const Binding& binding, Body body) {
   const absl::MutexLock lock(&application_mutex_);
-  RETURN_IF_ERROR(
-      Transact(application_, Role::kApplication, binding, Durability::kPowerLoss, body));
-  if (application_->wal_bytes() >= kBusyLogBytes) {
+  std::optional<absl::Time> locked_at;
+  const absl::Status status = Transact(application_, Role::kApplication, binding,
+                                       Durability::kPowerLoss, Locking::kAtOnce, locked_at, body);
+  if (locked_at) {
+    on_lock_held_(absl::Now() - *locked_at);
+  }
+  RETURN_IF_ERROR(status);
+  if (application_->wal_bytes() >= kUsualLogBytes) {
     // The write is durable whatever becomes of this.
-    Checkpoint(*application_, SQLITE_CHECKPOINT_PASSIVE).IgnoreError();
+    WriteAheadLog(application_->db()).Checkpoint(WriteAheadLog::Mode::kPassive).IgnoreError();
   }
   return absl::OkStatus();
 }
@@ -247,65 +250,9 @@ int64_t RootFile::outside_writes() {
   return outside_writes_;
 }
 
-absl::StatusOr<RootFile::Checkpointed> RootFile::Checkpoint(RootConnection& writer, int mode) {
-  // Before SQLite 3.51.3, a checkpoint that starts while another connection resets the log can
-  // mark frames as copied that never were. A snapshot rules that out: either it pins the log,
-  // which forbids the reset, or it reads the database alone, which forbids the copying.
-  Reader guard(*this);
-  RETURN_IF_ERROR(guard.Snapshot().status());
-  int frames = 0;
-  int copied = 0;
-  const int code = writer.db().WithoutWaiting([&] {
-    return sqlite3_wal_checkpoint_v2(writer.db().handle(), "main", mode, &frames, &copied);
-  });
-  if (code != SQLITE_OK && (code & 0xff) != SQLITE_BUSY) {
-    return writer.db().Failure(code);
-  }
-  if (code != SQLITE_OK) {
-    return Checkpointed::kContended;
-  }
-  return copied == frames ? Checkpointed::kAll : Checkpointed::kSome;
-}
-
-absl::StatusOr<bool> RootFile::RecycleLog(RootConnection& writer) {
-  // The first pass does the bulk; later ones copy what the application wrote meanwhile.
-  constexpr int kPasses = 3;
-  // While the application is checkpointing, another batch would only give it more to do in its next
-  // commit, and the log would never be empty.
-  const absl::Time patience = absl::Now() + absl::Milliseconds(500);
-  Checkpointed result = Checkpointed::kSome;
-  for (int passes = 0;
-       passes < kPasses && result != Checkpointed::kAll && absl::Now() < patience;) {
-    AwaitOpenSnapshots();
-    ASSIGN_OR_RETURN(result, Checkpoint(writer, SQLITE_CHECKPOINT_PASSIVE));
-    if (result == Checkpointed::kContended) {
-      absl::SleepFor(absl::Microseconds(500));
-    } else {
-      ++passes;
-    }
-  }
-  // Snapshots that began before now may still be reading the log.
-  AwaitOpenSnapshots();
-  return result == Checkpointed::kAll;
-}
-
-void RootFile::AwaitOpenSnapshots() {
-  const absl::MutexLock lock(&mutex_);
-  const int64_t newest = last_ticket_;
-  const auto ended = [&] {
-    mutex_.AssertReaderHeld();
-    return open_snapshots_.empty() || *open_snapshots_.begin() > newest;
-  };
-  mutex_.AwaitWithTimeout(absl::Condition(&ended), absl::Milliseconds(50));
-}
-
 absl::Status RootFile::ShrinkLog() {
   const absl::MutexLock lock(&mover_mutex_);
-  if (mover_ == nullptr || mover_->wal_bytes() == 0) {
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const bool recycled, RecycleLog(*mover_));
-  return recycled ? Checkpoint(*mover_, SQLITE_CHECKPOINT_TRUNCATE).status() : absl::OkStatus();
+  return mover_ == nullptr || mover_->wal_bytes() == 0 ? absl::OkStatus() : log_keeper_.Shrink();
 }
 
 }  // namespace coldshard

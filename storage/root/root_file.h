@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <set>
+#include <optional>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "storage/root/log_keeper.h"
 #include "storage/root/pacer.h"
 #include "storage/root/root_connection.h"
 #include "storage/sql/pool.h"
@@ -44,7 +45,7 @@ class RootFile {
    private:
     RootFile& file_;
     std::unique_ptr<RootConnection> connection_;
-    int64_t ticket_ = 0;  // Nonzero while a snapshot is open.
+    bool in_snapshot_ = false;
     int64_t rows_ = 0;
   };
 
@@ -69,9 +70,17 @@ class RootFile {
   // As the mover. In a claimed root, first puts back any fence that is missing.
   absl::Status Write(const Binding& binding, Durability durability, Body body);
 
+  // A durable Write that syncs once it has let go of the write lock, so that nobody waits for the
+  // disk but the caller. Others can see its changes before they are durable.
+  absl::Status WriteThenSync(const Binding& binding, Body body);
+
   // Write, for one of many batches: it waits for its turn, and is not durable. BUSY while a long
   // reader keeps the write-ahead log from being recycled.
-  absl::Status WriteBatch(const Binding& binding, int64_t weight, Body body);
+  absl::Status WriteBatch(const Binding& binding, int64_t weight, Body body,
+                          Locking locking = Locking::kAtOnce);
+  // With kAtFirstWrite, a batch may do its reading while the application has its turn. Its body
+  // then calls this before it writes, and is run again if the application has taken that turn.
+  void AwaitTurn();
   int64_t BatchWeight();
 
   // Later batches are sized by the lock times and `max_batch_rows` of `options`.
@@ -93,17 +102,13 @@ class RootFile {
   using Role = RootConnection::Role;
 
   absl::Status Transact(std::unique_ptr<RootConnection>& connection, Role role,
-                        const Binding& binding, Durability durability, Body body);
-  absl::Status WriteInTurn(const Binding& binding, Durability durability, int64_t weight, Body body)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+                        const Binding& binding, Durability durability, Locking locking,
+                        std::optional<absl::Time>& locked_at, Body body);
+  absl::Status WriteInTurn(const Binding& binding, Durability durability, int64_t weight,
+                           Locking locking, Body body) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+  void SleepUntilTurn(int64_t weight);
+  void NoteLockHeld(int64_t weight, absl::Duration held);
   absl::Status NoteOutsideWrites(RootConnection& mover) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
-  absl::Status AwaitRoomInLog() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
-
-  enum class Checkpointed { kAll, kSome, kContended };
-  absl::StatusOr<Checkpointed> Checkpoint(RootConnection& writer, int mode);
-  // True if the whole log is now in the database, so that the next write starts it afresh.
-  absl::StatusOr<bool> RecycleLog(RootConnection& writer);
-  void AwaitOpenSnapshots();
 
   const ProjectSpec spec_;
   const StorageOptions options_;
@@ -115,7 +120,13 @@ class RootFile {
   std::unique_ptr<RootConnection> mover_ ABSL_GUARDED_BY(mover_mutex_);
   std::weak_ptr<const RootSchema> versioned_schema_ ABSL_GUARDED_BY(mover_mutex_);
   int64_t data_version_ ABSL_GUARDED_BY(mover_mutex_) = 0;
-  bool log_is_full_ ABSL_GUARDED_BY(mover_mutex_) = false;
+  LogKeeper log_keeper_ ABSL_GUARDED_BY(mover_mutex_);
+  // Of the mover's transaction.
+  bool turn_is_awaited_ ABSL_GUARDED_BY(mover_mutex_) = false;
+  std::optional<absl::Time> locked_at_ ABSL_GUARDED_BY(mover_mutex_);
+
+  absl::Mutex syncer_mutex_;
+  std::unique_ptr<Database> syncer_ ABSL_GUARDED_BY(syncer_mutex_);
 
   absl::Mutex application_mutex_;
   std::unique_ptr<RootConnection> application_ ABSL_GUARDED_BY(application_mutex_);
@@ -124,8 +135,6 @@ class RootFile {
   absl::Mutex mutex_;
   Pacer pacer_ ABSL_GUARDED_BY(mutex_);
   int64_t outside_writes_ ABSL_GUARDED_BY(mutex_) = 0;
-  int64_t last_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::set<int64_t> open_snapshots_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace coldshard

@@ -29,7 +29,10 @@ absl::StatusOr<std::unique_ptr<SessionScan>> SessionScan::Open(RootFile& file, P
 }
 
 SessionScan::SessionScan(RootFile& file, Progress heartbeat)
-    : options_(file.options()), reader_(file), heartbeat_(std::move(heartbeat)) {}
+    : options_(file.options()),
+      outside_writes_(file.outside_writes()),
+      reader_(file),
+      heartbeat_(std::move(heartbeat)) {}
 
 absl::StatusOr<RootConnection*> SessionScan::Snapshot() {
   ASSIGN_OR_RETURN(RootConnection* const root, reader_.Snapshot());

@@ -27,6 +27,9 @@ class SessionScan {
 
   const RootSchema& schema() const { return *schema_; }
 
+  // The root's count when this was opened: nothing that it reads is older than that.
+  int64_t outside_writes() const { return outside_writes_; }
+
   // A snapshot under schema().
   absl::StatusOr<RootConnection*> Snapshot();
   // Call before anything that may wait.
@@ -58,6 +61,7 @@ class SessionScan {
   absl::Status EndPage(int64_t rows);
 
   const StorageOptions& options_;
+  const int64_t outside_writes_;
   RootFile::Reader reader_;
   Progress heartbeat_;
   std::shared_ptr<const RootSchema> schema_;

@@ -125,13 +125,14 @@ class ShardStore final : public Store {
     Outcomes outcomes(batch);
     ChunkDecoder decoder;
     std::map<CopyId, std::vector<Value>> table_rows;
+    std::map<CopyId, std::optional<Manifest>> copies;
+    RETURN_IF_ERROR(Look(batch, outcomes, [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
+      ASSIGN_OR_RETURN(copies[move.target_copy()], Copies(db).Find(move.target_copy()));
+      return absl::OkStatus();
+    }));
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome& outcome) {
-      std::optional<Manifest> copy;
-      RETURN_IF_ERROR(file_.Read([&](Database& db) {
-        RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
-        ASSIGN_OR_RETURN(copy, Copies(db).Find(move.target_copy()));
-        return absl::OkStatus();
-      }));
+      const std::optional<Manifest>& copy = copies[move.target_copy()];
       if (!copy) {
         return Error(Reason::kInternal, "there is no copy to seal");
       }
@@ -146,14 +147,19 @@ class ShardStore final : public Store {
       }
       return absl::OkStatus();
     }));
-    std::vector<CopyId> sealed;
     ASSIGN_OR_RETURN(
         BatchResult result,
         Commit(batch, std::move(outcomes), [&](Database& db, const Move& move, Outcome& outcome) {
           RETURN_IF_ERROR(ShardLedger(db).Admit(move.lease));
-          const CopyId id = sealed.emplace_back(move.target_copy());
+          const CopyId id = move.target_copy();
           return Copies(db).Seal(id, outcome.stats, Tuple(table_rows[id]));
         }));
+    std::vector<CopyId> sealed;
+    for (size_t i = 0; i < batch.moves.size(); ++i) {
+      if (result.outcomes[i].status.ok()) {
+        sealed.push_back(batch.moves[i].target_copy());
+      }
+    }
     // Activate makes sure of this. Doing it now keeps it out of the purge's way.
     RETURN_IF_ERROR(index_->Cover(sealed, progress));
     return result;
@@ -172,13 +178,17 @@ class ShardStore final : public Store {
 
   absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
-    RETURN_IF_ERROR(Look(batch, outcomes, [](Database& db, const Move& move, Outcome&) {
-      return ShardLedger(db).CheckLease(move.lease);
+    std::map<CopyId, Manifest> copies;
+    RETURN_IF_ERROR(Look(batch, outcomes, [&](Database& db, const Move& move, Outcome&) {
+      RETURN_IF_ERROR(ShardLedger(db).CheckLease(move.lease));
+      const CopyId id = move.target_copy();
+      ASSIGN_OR_RETURN(copies[id], Sealed(db, id, move.key, move.generation));
+      return absl::OkStatus();
     }));
     // Time has passed since Seal, and the source is about to lose its rows.
     std::vector<CopyId> sound;
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
-      ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.target_copy(), move.key, move.generation));
+      const Manifest& copy = copies[move.target_copy()];
       RETURN_IF_ERROR(
           Naming(copy.id, move.key,
                  ForEachChunk(file_, copy, 0, INT64_MAX, /*backwards=*/false, [&](Chunk& chunk) {
@@ -243,7 +253,11 @@ class ShardStore final : public Store {
     Outcomes outcomes(batch);
     ChunkDecoder decoder;
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome& outcome) {
-      ASSIGN_OR_RETURN(const Manifest copy, Sealed(move.source_copy, move.key, move.generation));
+      Manifest copy;
+      RETURN_IF_ERROR(file_.Read([&](Database& db) {
+        ASSIGN_OR_RETURN(copy, Sealed(db, move.source_copy, move.key, move.generation));
+        return absl::OkStatus();
+      }));
       ASSIGN_OR_RETURN(outcome.stats,
                        Naming(copy.id, move.key, HashCopy(file_, copy, decoder, progress)));
       if (outcome.stats.hash != move.hash || copy.stats.hash != move.hash) {
@@ -255,8 +269,17 @@ class ShardStore final : public Store {
   }
 
   absl::Status Fetch(const std::vector<Wanted>& wanted, const PieceSink& sink) override {
+    std::vector<absl::StatusOr<Manifest>> copies;
+    const absl::Status listed = file_.Read([&](Database& db) {
+      RETURN_IF_ERROR(ShardLedger(db).Read().status());
+      for (const Wanted& want : wanted) {
+        copies.push_back(Sealed(db, want.copy, want.key, want.generation));
+      }
+      return absl::OkStatus();
+    });
     return ServeEach(wanted, sink, [&](const Wanted& want, const ChunkSink& send) {
-      ASSIGN_OR_RETURN(const Manifest copy, Sealed(want.copy, want.key, want.generation));
+      RETURN_IF_ERROR(listed);
+      ASSIGN_OR_RETURN(const Manifest copy, std::move(copies[&want - wanted.data()]));
       if (want.first_row >= std::min(want.end_row, copy.stats.rows)) {
         return send(copy.layout, {.first_row = want.first_row});
       }
@@ -320,17 +343,13 @@ class ShardStore final : public Store {
                   Copies(db).FindSealed(move.source_copy, move.key, move.generation));
   }
 
-  absl::StatusOr<Manifest> Sealed(CopyId id, const SessionKey& key, Generation generation) {
-    Manifest copy;
-    RETURN_IF_ERROR(file_.Read([&](Database& db) {
-      RETURN_IF_ERROR(ShardLedger(db).Read().status());
-      if (id == CopyId{}) {
-        ASSIGN_OR_RETURN(id, Copies(db).FindGeneration(generation));
-      }
-      ASSIGN_OR_RETURN(copy, Naming(id, key, Copies(db).FindSealed(id, key, generation)));
-      return absl::OkStatus();
-    }));
-    return copy;
+  // An `id` of 0 means any sealed copy of the generation.
+  absl::StatusOr<Manifest> Sealed(Database& db, CopyId id, const SessionKey& key,
+                                  Generation generation) const {
+    if (id == CopyId{}) {
+      ASSIGN_OR_RETURN(id, Copies(db).FindGeneration(generation));
+    }
+    return Naming(id, key, Copies(db).FindSealed(id, key, generation));
   }
 
   // Makes a report of damage say which copy is damaged.

@@ -1,9 +1,7 @@
 #include "storage/sql/database.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
@@ -17,7 +15,7 @@
 namespace coldshard {
 namespace {
 
-constexpr std::string_view kBeginWrite = "BEGIN IMMEDIATE";
+constexpr std::string_view kBeginRead = "BEGIN";
 constexpr size_t kMostCachedStatements = 512;
 
 int64_t FileSize(const std::filesystem::path& path) {
@@ -128,7 +126,7 @@ absl::Status Database::Transaction(std::string_view begin, absl::FunctionRef<abs
   RETURN_IF_ERROR(Sql(begin).Run());
   absl::Status status = body();
   if (status.ok()) {
-    const FrameGatherer gatherer(begin == kBeginWrite ? WriteAheadLog() : nullptr);
+    const FrameGatherer gatherer(begin == kBeginRead ? nullptr : LogFile());
     status = Sql("COMMIT").Run();
   }
   if (in_transaction()) {
@@ -138,7 +136,7 @@ absl::Status Database::Transaction(std::string_view begin, absl::FunctionRef<abs
 }
 
 absl::Status Database::Read(absl::FunctionRef<absl::Status()> body) {
-  return Transaction("BEGIN", body);
+  return Transaction(kBeginRead, body);
 }
 
 absl::Status Database::SetDurability(Durability durability) {
@@ -158,9 +156,10 @@ absl::Status Database::SetDurability(Durability durability) {
   return absl::OkStatus();
 }
 
-absl::Status Database::Write(Durability durability, absl::FunctionRef<absl::Status()> body) {
+absl::Status Database::Write(Durability durability, absl::FunctionRef<absl::Status()> body,
+                             Locking locking) {
   RETURN_IF_ERROR(SetDurability(durability));
-  return Transaction(kBeginWrite, body);
+  return Transaction(locking == Locking::kAtOnce ? "BEGIN IMMEDIATE" : "BEGIN DEFERRED", body);
 }
 
 absl::Status Database::Savepoint(absl::FunctionRef<absl::Status()> body) {
@@ -206,22 +205,12 @@ absl::StatusOr<Space> Database::MeasureSpace() {
   };
 }
 
-sqlite3_file* Database::WriteAheadLog() {
+sqlite3_file* Database::LogFile() {
   sqlite3_file* log = nullptr;
   if (in_wal_mode_) {
     sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
   }
   return log;
-}
-
-void Database::StartWritingLogOut() const {
-  // SQLite holds no lock on this file, so closing our descriptor takes none away.
-  const int log =
-      open(sqlite3_filename_wal(sqlite3_db_filename(handle_, "main")), O_RDONLY | O_CLOEXEC);
-  if (log >= 0) {
-    sync_file_range(log, 0, 0, SYNC_FILE_RANGE_WRITE);
-    close(log);
-  }
 }
 
 bool Database::HasMoved() {

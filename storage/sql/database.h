@@ -27,6 +27,12 @@ enum class Durability {
   kRedoable,   // A power cut may undo the commit, whole. Only for work that is then done again.
 };
 
+// When a transaction takes the write lock.
+enum class Locking {
+  kAtOnce,
+  kAtFirstWrite,  // Which is BUSY, with no wait, if anyone has written since its first read.
+};
+
 // One thread at a time. Failures carry a reason (BUSY, DISK_FULL, DAMAGED, ...) and name the file.
 // Its writes and checkpoints are safe from SQLite's WAL-reset race (reset_guard.h).
 class Database {
@@ -57,7 +63,8 @@ class Database {
 
   // Each commits if `body` returns OK, and rolls back otherwise.
   absl::Status Read(absl::FunctionRef<absl::Status()> body);
-  absl::Status Write(Durability durability, absl::FunctionRef<absl::Status()> body);
+  absl::Status Write(Durability durability, absl::FunctionRef<absl::Status()> body,
+                     Locking locking = Locking::kAtOnce);
 
   // Inside Write: undoes what `body` did if it fails. Some failures make SQLite roll back the
   // whole transaction, so check in_transaction() before going on after one.
@@ -71,9 +78,6 @@ class Database {
 
   absl::StatusOr<Space> MeasureSpace();
 
-  // Has the kernel start on the write-ahead log now, so that the next sync has less to wait for.
-  void StartWritingLogOut() const;
-
   // Whether the file has been deleted or replaced since it was opened.
   bool HasMoved();
 
@@ -83,6 +87,8 @@ class Database {
   sqlite3* handle() const { return handle_; }
   const std::filesystem::path& path() const { return path_; }
   bool utf16() const { return utf16_; }
+  // As of the last Write. No one can change that under an open connection.
+  bool in_wal_mode() const { return in_wal_mode_; }
 
  private:
   friend class Query;
@@ -94,7 +100,7 @@ class Database {
   void ForgetIdleStatements();
   absl::Status Transaction(std::string_view begin, absl::FunctionRef<absl::Status()> body);
   absl::Status SetDurability(Durability durability);
-  sqlite3_file* WriteAheadLog();
+  sqlite3_file* LogFile();
   static int OnBusy(void* self, int tries);
 
   sqlite3* handle_;
@@ -103,8 +109,7 @@ class Database {
   absl::Duration busy_timeout_;
   absl::Time busy_since_;
   bool utf16_ = false;
-  bool in_wal_mode_ =
-      false;  // As of the last Write. No one can change that under an open connection.
+  bool in_wal_mode_ = false;
   std::optional<Durability> durability_;
   absl::node_hash_map<std::string, Query::Statement> statements_;
 };

@@ -33,7 +33,7 @@ GUARDS = [
     Guard("stores refuse migrations that are long closed", "storage/ledger.cc",
           r"\?1 < oldest_open_migration", "0", "Epoch.TheFirstPurge*"),
     Guard("each purge batch checks the epoch", "storage/root/copy_stream.cc",
-          r": root.ledger\(\).Admit\(move.lease\)", ": absl::OkStatus()", "Epoch.APurgeStops*"),
+          r"\? root.ledger\(\).CheckLease\(move.lease\)", "? absl::OkStatus()", "Epoch.APurgeStops*"),
     Guard("the journal checks the epoch", "storage/journal/migrations.cc",
           r"AND state = \? AND epoch = \?", "AND state = ? AND ? > 0", "Epoch.TheJournalRefusesIt"),
     Guard("seal compares hashes", "storage/shard/shard_store.cc",
