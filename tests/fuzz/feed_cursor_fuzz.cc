@@ -1,4 +1,5 @@
 // The input is tried as a cursor, and as the fields inside one whose check is true.
+#include "base/status.h"
 #include "storage/codec/token.h"
 #include "storage/feed/cursor.h"
 #include "tests/fuzz/target.h"

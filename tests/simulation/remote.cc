@@ -188,6 +188,11 @@ class RemoteRootUpkeep final : public RootUpkeep {
                                                    const SessionKey& key) override {
     return COLDSHARD_SEND(upkeep, Identify, binding, key);
   }
+  absl::StatusOr<std::vector<SessionKey>> FindEqual(
+      const Binding& binding, const SessionKey& key,
+      const std::vector<SessionKey>& others) override {
+    return COLDSHARD_SEND(upkeep, FindEqual, binding, key, others);
+  }
   absl::StatusOr<int64_t> Erase(const Binding& binding, const SessionKey& key) override {
     return COLDSHARD_SEND(upkeep, Erase, binding, key);
   }
