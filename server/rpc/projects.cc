@@ -118,7 +118,8 @@ absl::StatusOr<Projects::Entry> Projects::Connect(const ProjectDefinition& defin
       [endpoint](const std::string& shard) -> absl::StatusOr<std::shared_ptr<ShardUpkeep>> {
         ASSIGN_OR_RETURN(StoreEndpoint found, endpoint(shard));
         return MakeRemoteShardUpkeep(std::move(found));
-      }};
+      },
+      !definition.config.spec.sessions.table.empty()};
   return Entry{{project, root, endpoint, estate}, definition.config.spec.root};
 }
 

@@ -41,8 +41,8 @@ struct CollectRun {
 
 // Rechecks parked sessions, discards the deleted and the expired, and deletes spare copies. A copy
 // that is kept for lack of evidence is reported to `job` as blocked. It deletes nothing if the
-// project is frozen, or any store does not match the journal. If a shard is out of reach, it fails
-// after seeing to the others. Runs may overlap.
+// project is frozen, or has neither an anchor table nor a retention, or if any store does not match
+// the journal. If a shard is out of reach, it fails after seeing to the others. Runs may overlap.
 absl::StatusOr<CollectReport> Collect(const Estate& estate, Job& job,
                                       const CollectRequest& request);
 

@@ -14,6 +14,7 @@ struct Estate {
   std::shared_ptr<Project> project;
   std::shared_ptr<RootUpkeep> root;
   std::function<absl::StatusOr<std::shared_ptr<ShardUpkeep>>(const std::string& shard)> shard;
+  bool has_anchor_table = true;
 };
 
 }  // namespace coldshard

@@ -20,6 +20,24 @@ Fate Keep(CollectRun& run, const std::string& shard, const Spare& spare, std::st
   return Fate::kKept;
 }
 
+// Without an anchor table, nothing of the application's bears out that a session is in the root. A
+// retention is an order to delete all the same, and no spare copy may outlive it.
+bool KeepsEveryCopy(const Estate& estate) {
+  return !estate.has_anchor_table &&
+         estate.project->upkeep_options().gc.retention == absl::ZeroDuration();
+}
+
+// The reason is the same for all, so only the first is reported.
+Fate KeepWithNoAnchor(CollectRun& run, const Spare& spare) {
+  if (run.report.copies.kept_copies == 0) {
+    run.job.Blocked(spare.key, 0,
+                    Error(Reason::kStillArchived,
+                          "every spare copy is kept, because the project has no anchor table",
+                          "to delete copies, set gc.retention or run `coldshard erase KEY`"));
+  }
+  return Fate::kKept;
+}
+
 // `marked` says whether the root still counts on the copy's generation.
 absl::StatusOr<Fate> JudgeSpare(CollectRun& run, const std::string& shard, const Spare& spare,
                                 bool marked) {
@@ -36,6 +54,9 @@ absl::StatusOr<Fate> JudgeSpare(CollectRun& run, const std::string& shard, const
   }
   if (!free) {
     return Fate::kWaits;
+  }
+  if (KeepsEveryCopy(run.estate)) {
+    return KeepWithNoAnchor(run, spare);
   }
   if (spare.state == SpareState::kIncomplete) {
     return Fate::kGoes;

@@ -66,15 +66,42 @@ def test_with_no_cascade_a_missing_anchor_is_no_evidence(site, seen):
     site.assert_restores()
 
 
-def test_with_no_anchor_table_no_session_is_collected(site):
-    chat.create(site, {"a": 5, "b": 5})
+def drain_with_no_anchor_table(site):
+    chat.create(site, {"a": 5, "b": 5, "c": 5})
     site.adopt(site.project["tables"], {
         "key": ["session_id"],
         "query": "SELECT session_id, 1 AS finished_at_ms FROM messages GROUP BY session_id"})
-    site.configure(gc=NO_GRACE)
-    assert site.drain()["sessions"] == 2
-    assert gc(site)["collected_copies"] == 0
+    site.configure(gc=NO_GRACE, shards=TWO_SHARDS)
+    assert site.drain()["sessions"] == 3
+
+
+def count_copies(site):
+    shards = [site.shard(each["name"]) for each in TWO_SHARDS]
+    return sum(shard.count("copies") for shard in shards if shard.path.exists())
+
+
+def test_with_no_anchor_table_nothing_is_collected_but_erasure_works(site):
+    drain_with_no_anchor_table(site)
+    site.run("restore", "a")
+    other = "right" if site.json("locate", "b")[0]["shard"] == "left" else "left"
+    site.run("rehome", "b", "--to", other)
+    report, collection = site.json("gc")
+    assert "no anchor table" in str(report)
+    assert (collection["collected_copies"], collection["kept_copies"]) == (0, 2)
+    assert count_copies(site) == 4
+    site.run("erase", "b")
+    assert count_copies(site) == 2
+    site.twin.run("DELETE FROM messages WHERE session_id = 'b'")
     site.assert_restores()
+
+
+def test_with_no_anchor_table_a_retention_still_deletes(site):
+    drain_with_no_anchor_table(site)
+    site.run("restore", "a")
+    site.configure(gc={"retention": "1ms"})
+    assert gc(site)["expired_sessions"] == 2
+    assert count_copies(site) == 0
+    assert chat.message_count(site.root, "a") == 5
 
 
 def test_the_recheck_finds_exactly_the_sessions_that_went_unseen(site):
