@@ -1,5 +1,7 @@
 #include "storage/feed/state.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -103,12 +105,13 @@ absl::Status ReconcileKind(Database& db, const FeedKind& kind, const KindRecord*
 }  // namespace
 
 absl::StatusOr<std::optional<FeedState>> ReadFeedState(RootConnection& root) {
-  if (root.schema().feed == nullptr || !FeedTablesAreIntact(root.schema())) {
+  if (root.schema().feed == nullptr || !HasFeedTables(root.schema())) {
     return std::nullopt;
   }
   return root.db()
-      .Sql(
-          "SELECT epoch, head, pruned, schema_version, floor FROM coldshard_feed WHERE epoch <> ''")
+      .Sql(fmt::format(
+          "SELECT epoch, head, pruned, schema_version, {} FROM coldshard_feed WHERE epoch <> ''",
+          FeedTablesAreIntact(root.schema()) ? "floor" : "0"))
       .First([](const Row& row) {
         return FeedState{row.String(0), row.Int(1), row.Int(2), row.Int(3), row.Int(4)};
       });

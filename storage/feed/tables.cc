@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/match.h"
 #include "storage/feed/capture.h"
 
 namespace coldshard {
@@ -17,8 +18,7 @@ struct FeedTable {
 
 constexpr auto kFeedTables = std::to_array<FeedTable>({
     {"coldshard_feed", R"((epoch TEXT NOT NULL, head INTEGER NOT NULL, pruned INTEGER NOT NULL,
-        schema_version INTEGER NOT NULL, floor INTEGER NOT NULL, round INTEGER NOT NULL,
-        stale_round INTEGER NOT NULL, first_round INTEGER NOT NULL, review_after INTEGER))"},
+        schema_version INTEGER NOT NULL))"},
     {"coldshard_feed_runs", "(first_revision INTEGER PRIMARY KEY, id TEXT NOT NULL)"},
     {"coldshard_feed_kinds", R"((id INTEGER PRIMARY KEY, name TEXT NOT NULL COLLATE NOCASE,
         key BLOB NOT NULL, sql TEXT NOT NULL, columns BLOB NOT NULL,
@@ -32,8 +32,7 @@ constexpr auto kFeedTables = std::to_array<FeedTable>({
     {"coldshard_feed_events", R"((revision INTEGER PRIMARY KEY, migration INTEGER NOT NULL UNIQUE,
         name TEXT NOT NULL, session_key BLOB NOT NULL, at_ms INTEGER NOT NULL))"},
     {"coldshard_feed_copies", R"((generation INTEGER PRIMARY KEY, state INTEGER NOT NULL,
-        stale INTEGER NOT NULL, base INTEGER, hidden INTEGER, buried_rows INTEGER,
-        round INTEGER NOT NULL);
+        stale INTEGER NOT NULL, base INTEGER, hidden INTEGER, buried_rows INTEGER);
       CREATE INDEX coldshard_feed_unsettled ON coldshard_feed_copies(state) WHERE state > 0)"},
     {"coldshard_feed_spans", R"((bucket INTEGER, generation INTEGER, first_row INTEGER,
         end_row INTEGER NOT NULL, last_revision INTEGER NOT NULL,
@@ -41,10 +40,17 @@ constexpr auto kFeedTables = std::to_array<FeedTable>({
       CREATE INDEX coldshard_feed_spans_by_generation ON coldshard_feed_spans(generation))"},
 });
 
-size_t CountFeedTables(const RootSchema& schema) {
-  return std::ranges::count_if(kFeedTables, [&](const FeedTable& table) {
-    return FindNamed(schema.catalog.ours, table.name) != nullptr;
-  });
+// Added in place, so that a feed from before these keeps its epoch, and its consumers their places.
+constexpr const char* kAddRounds = R"(
+ALTER TABLE coldshard_feed ADD floor INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE coldshard_feed ADD round INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE coldshard_feed ADD stale_round INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE coldshard_feed ADD first_round INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE coldshard_feed ADD review_after INTEGER;
+ALTER TABLE coldshard_feed_copies ADD round INTEGER NOT NULL DEFAULT 0)";
+
+bool HasRounds(const RootSchema& schema) {
+  return absl::StrContains(FindNamed(schema.catalog.ours, "coldshard_feed")->sql, "review_after");
 }
 
 absl::Status WidenLog(Database& db, size_t key_columns) {
@@ -78,13 +84,19 @@ absl::Status DistrustUncaptured(Database& db, const RootSchema& schema) {
 
 }  // namespace
 
+bool HasFeedTables(const RootSchema& schema) {
+  return std::ranges::all_of(kFeedTables, [&](const FeedTable& table) {
+    return (FindNamed(schema.catalog.ours, table.name) == nullptr) == (schema.feed == nullptr);
+  });
+}
+
 bool FeedTablesAreIntact(const RootSchema& schema) {
-  return CountFeedTables(schema) == (schema.feed == nullptr ? 0 : kFeedTables.size());
+  return HasFeedTables(schema) && (schema.feed == nullptr || HasRounds(schema));
 }
 
 absl::Status InstallFeedTables(Database& db, const RootSchema& schema) {
   // Any one is useless without the others, so the feed then starts afresh, under a new epoch.
-  if (!FeedTablesAreIntact(schema)) {
+  if (!HasFeedTables(schema)) {
     for (const FeedTable& table : kFeedTables) {
       RETURN_IF_ERROR(db.Script(fmt::format("DROP TABLE IF EXISTS main.{}", table.name)));
       if (schema.feed != nullptr) {
@@ -95,6 +107,7 @@ absl::Status InstallFeedTables(Database& db, const RootSchema& schema) {
   if (schema.feed == nullptr) {
     return absl::OkStatus();
   }
+  RETURN_IF_ERROR(FeedTablesAreIntact(schema) ? absl::OkStatus() : db.Script(kAddRounds));
   RETURN_IF_ERROR(WidenLog(db, schema.feed->widest_key()));
   return DistrustUncaptured(db, schema);
 }

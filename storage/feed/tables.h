@@ -7,6 +7,9 @@
 namespace coldshard {
 
 // Whether the root has all of them, or with the feed off none.
+bool HasFeedTables(const RootSchema& schema);
+
+// Whether they also have every column, which those that an earlier release made do not.
 bool FeedTablesAreIntact(const RootSchema& schema);
 
 // Inside the write transaction that repairs the root's triggers: makes that so, and arranges for

@@ -151,3 +151,17 @@ def test_status_and_metrics_show_lag(site):
     site.root.run("UPDATE messages SET body = 'new'")
     assert "c: 3 writes behind" in site.run("status").stdout
     assert 'coldshard_feed_consumer_lag{consumer="c",project="app"} 3' in scrape(address)
+
+
+def test_a_consumer_keeps_its_place_in_a_feed_of_the_first_release(site):
+    chat.create(site, {"old": 3, "live": 3}, live=["live"], parts=0)
+    enable_feed(site)
+    site.drain()
+    site.run("feed", "--consumer", "c")
+    site.root.run("ALTER TABLE coldshard_feed_copies DROP round;" + "".join(
+        f"ALTER TABLE coldshard_feed DROP {column};"
+        for column in ["floor", "round", "stale_round", "first_round", "review_after"]))
+    assert "resync" not in site.run("consumers", "list").stdout.lower()
+    site.root.run("INSERT INTO messages VALUES ('m', 'live', 7, 'new')")
+    assert [change["key"] for change in site.json("feed", "--consumer", "c")] == [["m"]]
+    assert_feed_is_whole(site, serve(site))
