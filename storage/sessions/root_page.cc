@@ -173,6 +173,35 @@ class RootPage {
   PageRows page_;
 };
 
+// Whether the root may have a row under any parent in the session's copy. Finding out takes a seek
+// for each. But no such row can arrive past intact fences, and a connection does not outlive its
+// schema, so it remembers the large sessions that had none.
+absl::StatusOr<bool> MayHaveLinkedRows(RootConnection& root, const MovedTable& table,
+                                       const Marker& marker) {
+  constexpr int64_t kFewRows = 256;
+  if (marker.rows < kFewRows || !marker.has_left() || marker.rows_in_root > 0) {
+    return true;
+  }
+  Database& db = root.db();
+  RETURN_IF_ERROR(db.Script(R"(CREATE TEMP TABLE IF NOT EXISTS coldshard_childless(
+      generation, position, PRIMARY KEY (generation, position)) WITHOUT ROWID)"));
+  ASSIGN_OR_RETURN(
+      const bool known,
+      db.Sql("SELECT 1 FROM temp.coldshard_childless WHERE generation = ? AND position = ?",
+             marker.generation, table.position)
+          .Exists());
+  if (known) {
+    return false;
+  }
+  ASSIGN_OR_RETURN(const int64_t childless,
+                   db.Sql(fmt::format("INSERT INTO temp.coldshard_childless SELECT ?1, ?2 "
+                                      "WHERE NOT EXISTS (SELECT 1 {})",
+                                      FromLinks(table, 1)),
+                          marker.generation, table.position)
+                       .Changes());
+  return childless == 0;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> FindRootRows(RootConnection& root, const MovedTable& table,
@@ -183,8 +212,11 @@ absl::StatusOr<std::vector<std::string>> FindRootRows(RootConnection& root, cons
     return sources;
   }
   // Looking under every archived parent is costly, so it is done only if a fence has been missing.
-  ASSIGN_OR_RETURN(const bool unfenced, root.markers().WasUnfenced(marker->generation));
-  if (unfenced || !root.objects_intact()) {
+  ASSIGN_OR_RETURN(bool in_doubt, root.markers().WasUnfenced(marker->generation));
+  if (in_doubt && root.objects_intact()) {
+    ASSIGN_OR_RETURN(in_doubt, MayHaveLinkedRows(root, table, *marker));
+  }
+  if (in_doubt || !root.objects_intact()) {
     sources.push_back(FromLinks(table, root.schema().key.size() + 1));
   }
   return sources;

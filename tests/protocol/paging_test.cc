@@ -236,6 +236,38 @@ TEST_P(IndexedPaging, ALateReadPageCostsWhatAnEarlyOneDoes) {
 INSTANTIATE_TEST_SUITE_P(Of, IndexedPaging, testing::ValuesIn(kShapes.begin() + 1, kShapes.end()),
                          [](const auto& each) { return each.param.name; });
 
+using ChildPaging = Cluster;
+
+TEST_F(ChildPaging, ARepairOfTheFencesMakesNoPageCostlierAndHidesNoStray) {
+  spec_.tables = {{.name = "p", .session_key = {"s"}},
+                  {.name = "t", .parent = "p", .parent_key = {{"p", "id"}}}};
+  app_->Run(R"(
+      PRAGMA journal_mode = WAL;
+      CREATE TABLE sessions(id PRIMARY KEY, ended_at);
+      CREATE TABLE p(id TEXT PRIMARY KEY, s); CREATE INDEX p_by_session ON p(s);
+      CREATE TABLE t(p TEXT); CREATE INDEX t_by_parent ON t(p);
+      INSERT INTO sessions VALUES ('a', 1);
+      WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < 3000)
+      INSERT INTO p SELECT 'p' || i, 'a' FROM c;
+      INSERT INTO t SELECT id FROM p)");
+  StatementWatch watch;
+  Restart();
+  ASSERT_OK(Archive("a"));
+  const auto repair = [&] { return project().root().Tidy(project().binding().value()); };
+  app_->Run("DROP TRIGGER coldshard_insert_t");
+  ASSERT_OK(repair());
+  ASSERT_EQ(Read("a", "t", 100).value().size(), 3000);
+  watch.TakePeaks();
+  ASSERT_EQ(Read("a", "t", 100).value().size(), 3000);
+  // Looking under each archived parent would take several steps for each.
+  EXPECT_LT(watch.TakePeaks().second, 3000);
+
+  app_->Run("DROP TRIGGER coldshard_insert_t; INSERT INTO t(rowid, p) VALUES (5000, 'p7')");
+  EXPECT_EQ(Read("a", "t", 1000).value().size(), 3001);
+  ASSERT_OK(repair());
+  EXPECT_EQ(Read("a", "t", 1000).value().size(), 3001);
+}
+
 using Tokens = Cluster;
 
 TEST_F(Tokens, OneSurvivesARestoreThatRenumbersItsRow) {
