@@ -2,10 +2,10 @@ add_library(coldshard_rpc
   admin_replies.cc
   admin_service.cc
   convert.cc
-  feed_page.cc
   feed_service.cc
   index_status.cc
   jobs.cc
+  page_bytes.cc
   projects.cc
   remote_rescue.cc
   remote_store.cc
@@ -26,7 +26,7 @@ target_link_libraries(coldshard_rpc
          coldshard_storage_proto)
 # Every file here includes gRPC's headers, which take longer to parse than the file does.
 set_target_properties(coldshard_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
-# This one handles every value of the change feed.
-set_source_files_properties(feed_page.cc PROPERTIES
+# This one handles every value that a read or the change feed returns.
+set_source_files_properties(page_bytes.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

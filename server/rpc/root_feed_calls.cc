@@ -4,7 +4,7 @@
 
 #include "server/rpc/calls.h"
 #include "server/rpc/convert.h"
-#include "server/rpc/feed_page.h"
+#include "server/rpc/page_bytes.h"
 #include "server/rpc/storage_node.h"
 
 namespace coldshard {

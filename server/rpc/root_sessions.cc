@@ -1,11 +1,14 @@
 #include "server/rpc/root_sessions.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <fstream>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/files.h"
 #include "server/rpc/convert.h"
+#include "server/rpc/page_bytes.h"
 #include "storage/sessions/export.h"
 #include "storage/sessions/session_list.h"
 #include "storage/sessions/session_reader.h"
@@ -40,11 +43,11 @@ absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest
   for (const std::string& column : result.columns) {
     page.add_columns(AsProtoString(column));
   }
+  // Unknown fields are sent as they are, and the caller parses them as `rows`.
+  google::protobuf::UnknownFieldSet& rows =
+      *v1::RowPage::GetReflection()->MutableUnknownFields(&page);
   for (const std::string& tuple : result.rows) {
-    v1::Row& row = *page.add_rows();
-    for (ByteReader in(tuple); !in.empty();) {
-      ToProto(ReadValue(in), *row.add_values());
-    }
+    *rows.AddLengthDelimited(v1::RowPage::kRowsFieldNumber) = SerializeRow(tuple);
   }
   return absl::OkStatus();
 }

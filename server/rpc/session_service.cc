@@ -1,3 +1,5 @@
+#include <google/protobuf/unknown_field_set.h>
+
 #include <utility>
 
 #include "coldshard/v1/sessions.grpc.pb.h"
@@ -18,6 +20,11 @@ using Stub = v1::StorageService::Stub;
 
 // A stream's pages end at their size in bytes long before this.
 constexpr int kStreamPageRows = 4096;
+
+// A root in this process leaves them unparsed.
+bool HasRows(const v1::RowPage& page) {
+  return !page.rows().empty() || !v1::RowPage::GetReflection()->GetUnknownFields(page).empty();
+}
 
 // One call of a caller's, passed on to the root with its deadline and cancellation.
 class Relay {
@@ -73,7 +80,7 @@ class Relay {
       response.set_resume_token(
           MakeToken(scope, {Value::Text(read.table()), Value::Text(read.page_token()),
                             Value::Integer(ended ? 1 : 0)}));
-      RETURN_IF_ERROR(response.page().rows().empty() ? absl::OkStatus() : Send(writer, response));
+      RETURN_IF_ERROR(HasRows(response.page()) ? Send(writer, response) : absl::OkStatus());
     }
     return absl::OkStatus();
   }

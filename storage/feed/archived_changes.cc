@@ -29,7 +29,7 @@ class WindowLoader {
                            [&](const ChunkDecoder::Rows& chunk) { return Add(part, chunk); }));
       }
     }
-    std::ranges::sort_heap(window_.changes, {}, &Change::revision);
+    SortAndTrim();
     return std::move(window_);
   }
 
@@ -64,17 +64,21 @@ class WindowLoader {
     return absl::OkStatus();
   }
 
-  // If memory runs out, the latest changes make way, and the window ends before them.
   void Keep(Change change) {
-    std::vector<Change>& heap = window_.changes;
     bytes_ += change.bytes();
-    heap.push_back(std::move(change));
-    std::ranges::push_heap(heap, {}, &Change::revision);
-    while (bytes_ > kMostWindowBytes && heap.size() > 1) {
-      std::ranges::pop_heap(heap, {}, &Change::revision);
-      bytes_ -= heap.back().bytes();
-      window_.through = heap.back().revision - 1;
-      heap.pop_back();
+    window_.changes.push_back(std::move(change));
+    if (bytes_ > kMostWindowBytes + kMostWindowBytes / 4) {
+      SortAndTrim();
+    }
+  }
+
+  // If memory runs out, the latest changes make way, and the window ends before them.
+  void SortAndTrim() {
+    std::vector<Change>& changes = window_.changes;
+    std::ranges::sort(changes, {}, &Change::revision);
+    for (; bytes_ > kMostWindowBytes && changes.size() > 1; changes.pop_back()) {
+      bytes_ -= changes.back().bytes();
+      window_.through = changes.back().revision - 1;
     }
   }
 

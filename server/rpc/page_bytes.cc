@@ -1,15 +1,16 @@
-#include "server/rpc/feed_page.h"
+#include "server/rpc/page_bytes.h"
 
 #include <vector>
 
 #include "base/text.h"
 #include "coldshard/v1/feed.pb.h"
+#include "coldshard/v1/sessions.pb.h"
 #include "server/rpc/convert.h"
 
 namespace coldshard {
 namespace {
 
-constexpr size_t kUsualFramingBytes = 64;  // Of one change.
+constexpr size_t kUsualFramingBytes = 64;  // Of one row or change.
 
 // Our varints and fixed numbers are protobuf's.
 enum class WireType { kVarint = 0, kFixed64 = 1, kBytes = 2 };
@@ -84,6 +85,13 @@ v1::FeedPage WithoutChanges(const FeedPage& page) {
 }
 
 }  // namespace
+
+std::string SerializeRow(std::string_view tuple) {
+  std::string out;
+  out.reserve(tuple.size() + kUsualFramingBytes);
+  PutValueFields(v1::Row::kValuesFieldNumber, tuple, out);
+  return out;
+}
 
 std::string SerializeFeedPage(const FeedPage& page) {
   std::vector<std::string> names;
