@@ -1,4 +1,4 @@
-"""Reads and writes of one session over gRPC, beside the same statements in process."""
+"""Reads and writes over gRPC, beside the same statements in process; and the CLI's reads."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from harness import Comparison, Site, api, median_ms
+from sql_baseline import MOVED
 
 RUNS = 3
 PAGE_RUNS = 101
@@ -13,6 +14,8 @@ WRITING_SECONDS = 1
 LARGEST = "SELECT id FROM chat_sessions WHERE status = 'stopped' ORDER BY message_count DESC"
 MESSAGES = "SELECT * FROM chat_messages WHERE session_id = ?"
 NEWEST = MESSAGES + " ORDER BY created_at DESC, sequence DESC LIMIT 100"
+TOP = """SELECT rowid, snippet(chat_search, 0, '[', ']', '...', 16) FROM chat_search('socket')
+         ORDER BY rank LIMIT 20"""
 
 
 def time_reads(site: Site) -> Iterator[Comparison]:
@@ -38,6 +41,29 @@ def time_reads(site: Site) -> Iterator[Comparison]:
         yield from compare("root")
         site.run("archive", session)
         yield from compare("archive")
+
+
+def time_commands(site: Site) -> Iterator[Comparison]:
+    """The CLI, with a service running and the root drained, beside the sqlite3 shell's JSON."""
+    twin = site.copy("twin")
+    with twin.connect() as db:
+        (session,) = db.execute(LARGEST).fetchone()
+    site.configure("[projects.feed]\nenabled = true\n")
+    site.run("sweep", "--until-drained")
+
+    def discard_output(*words: str) -> None:
+        subprocess.run(words, cwd=site.folder, stdout=subprocess.DEVNULL, check=True)
+
+    commands = {
+        ("read", session, "--table", "chat_messages"): MESSAGES.replace("?", f"'{session}'"),
+        ("search", "socket", "--limit", "20"): TOP,
+        ("feed",): "".join(f"SELECT * FROM {table};" for table in ("chat_sessions", *MOVED)),
+    }
+    with site.serving():
+        for words, sql in commands.items():
+            yield Comparison(
+                words[0], median_ms(RUNS, discard_output, site.binary, *words, "--json"),
+                median_ms(RUNS, discard_output, "sqlite3", "-json", twin.folder / "root.db", sql))
 
 
 def time_writes(site: Site) -> Iterator[Comparison]:

@@ -70,8 +70,9 @@ def sql_restore_at_once(site: Site) -> float:
 def sql_collect(db: sqlite3.Connection) -> None:
     db.execute("BEGIN")
     db.execute(
-        f"""INSERT INTO cold.chat_search(chat_search, rowid, content) SELECT 'delete', rowid, content
-            FROM cold.chat_messages_grouped WHERE session_id IN ({FINISHED}) ORDER BY rowid""")
+        f"""INSERT INTO cold.chat_search(chat_search, rowid, content)
+            SELECT 'delete', rowid, content FROM cold.chat_messages_grouped
+            WHERE session_id IN ({FINISHED}) ORDER BY rowid""")
     for table in MOVED:
         db.execute(f"DELETE FROM cold.{table} WHERE session_id IN ({FINISHED})")
     db.executescript("COMMIT; VACUUM cold")
@@ -103,5 +104,6 @@ def time_moves(site: Site) -> Iterator[Comparison]:
         yield Comparison("restore", restore_ms, time_ms(copy_each_back, db, "main"))
         yield Comparison("restore, against one transaction", restore_ms, at_once_ms)
         yield Comparison("gc", time_ms(site.run, "gc"), time_ms(sql_collect, db))
-    if {count_rows(each, file) for each in (site, twin) for file in ("root.db", "export.db")} != {rows}:
+    files = ("root.db", "export.db")
+    if any(count_rows(each, file) != rows for each in (site, twin) for file in files):
         sys.exit("a restore or an export did not give every row")

@@ -3,8 +3,8 @@
 
 A drain streams pages over a Unix socket and parses each into protobuf messages. Its baseline
 fetches `SELECT *` from the same tables into tuples, in this process. What can be repeated is the
-best of three runs. Inserts go to a root with no coldshard, one that never had a feed, one whose feed
-has been turned off again, and one with it on.
+best of three runs. Inserts go to a root with no coldshard, one that never had a feed, one whose
+feed has been turned off again, and one with it on.
 """
 
 import argparse

@@ -76,7 +76,8 @@ class Site:
             config.write(text)
 
     def run(self, *words: str) -> str:
-        done = subprocess.run([self.binary, *words], cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run((self.binary, *words), cwd=self.folder, text=True,
+                              capture_output=True)
         if done.returncode != 0:
             sys.exit(f"coldshard {' '.join(words)}: {done.stderr}")
         return done.stdout

@@ -10,6 +10,7 @@ import json
 import sqlite3
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import grpc
@@ -62,6 +63,13 @@ def spread_over_shards(site: Site, channel: grpc.Channel) -> None:
             site.run("rehome", session, "--to", f"s{n % 4}")
 
 
+def after_a_write_ms(site: Site, service: Service) -> float:
+    """A write makes coldshard check again that the application's index lists every row."""
+    with site.connect() as db:
+        db.execute("UPDATE chat_sessions SET started_at = started_at + 1 WHERE rowid = 1")
+    return time_ms(service.search, QUERIES[-1])
+
+
 def compare(plain: sqlite3.Connection, service: Service, query: str) -> dict[str, float]:
     def top() -> None:
         plain.execute(TOP, (query,)).fetchall()
@@ -91,7 +99,8 @@ def measure(site: Site) -> dict[str, Any]:
         }
         compare(everything, service, "import")  # Opens each connection.
         searches = {query: compare(everything, service, query) for query in QUERIES}
-    return {"rebuild_ms": rebuilds, "search_ms": searches}
+        written = median(after_a_write_ms(site, service) for _ in range(SEARCHES))
+    return {"rebuild_ms": rebuilds, "search_ms": searches, "after_a_write_ms": written}
 
 
 if __name__ == "__main__":
