@@ -48,6 +48,10 @@ set_target_properties(coldshard_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_
 set_source_files_properties(command_line.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS COLDSHARD_VERSION="${PROJECT_VERSION}")
+# This one handles every value that `read` and `feed` print.
+set_source_files_properties(json.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_link_libraries(coldshard_cli
   PUBLIC coldshard_client
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
