@@ -63,7 +63,7 @@ std::string HostName() {
 }
 
 std::string RandomId() {
-  std::random_device entropy;
+  thread_local std::random_device entropy;  // Making one costs far more than using it.
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "client/cli/console.h"
 #include "client/cli/interrupts.h"
@@ -38,6 +39,10 @@ int main(int argc, char** argv) {
   // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
   // memory that one frees is of no use to the next, and the process grows to several caches' size.
   mallopt(M_ARENA_MAX, 2);
+#ifdef NDEBUG
+  // Debian's Abseil has it on, and every lock, gRPC's included, then takes a process-wide one too.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#endif
   const std::stop_token stop = coldshard::cli::WatchForInterrupts();
   // Never undone. Shutting gRPC down waits up to ten seconds for a poller, if a peer was slow to
   // read.

@@ -33,7 +33,8 @@ def sql_export(db: sqlite3.Connection, site: Site) -> None:
     for table in MOVED:
         for schema in ("main", "cold"):
             db.execute(f"INSERT INTO out.{table} SELECT * FROM {schema}.{table}")
-    db.executescript("COMMIT; DETACH out")
+    db.execute("COMMIT")
+    db.execute("DETACH out")
 
 
 def copy_back(db: sqlite3.Connection, schema: str, sessions: str, *parameters: str) -> None:
@@ -75,7 +76,8 @@ def sql_collect(db: sqlite3.Connection) -> None:
             WHERE session_id IN ({FINISHED}) ORDER BY rowid""")
     for table in MOVED:
         db.execute(f"DELETE FROM cold.{table} WHERE session_id IN ({FINISHED})")
-    db.executescript("COMMIT; VACUUM cold")
+    db.execute("COMMIT")
+    db.execute("VACUUM cold")
 
 
 def count_rows(site: Site, file: str = "root.db") -> int:
