@@ -43,6 +43,7 @@ add_library(coldshard_storage
   journal/state_machine.cc
   journal/throttles.cc
   journal/txn.cc
+  journal/upgrade.cc
   journal/upkeep.cc
   journal/vitals.cc
   ledger.cc

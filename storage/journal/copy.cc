@@ -35,8 +35,7 @@ struct Checksum {
 
 // Asks SQLite what the schema says, so that a new table is copied without being listed here.
 absl::StatusOr<std::vector<Table>> ListTables() {
-  ASSIGN_OR_RETURN(const auto db, Database::Open(":memory:", Database::Mode::kCreate));
-  RETURN_IF_ERROR(db->Script(kJournalSchema));
+  ASSIGN_OR_RETURN(const auto db, OpenModelJournal());
   std::vector<Table> tables;
   RETURN_IF_ERROR(db->Sql(R"(SELECT t.name, c.name, c.pk > 0
                              FROM sqlite_schema AS t, pragma_table_info(t.name) AS c

@@ -154,6 +154,12 @@ CREATE TABLE flow(
   PRIMARY KEY (project, hour)) WITHOUT ROWID;
 )";
 
+absl::StatusOr<std::unique_ptr<Database>> OpenModelJournal() {
+  ASSIGN_OR_RETURN(auto db, Database::Open(":memory:", Database::Mode::kCreate));
+  RETURN_IF_ERROR(db->Script(kJournalSchema));
+  return db;
+}
+
 absl::Status CheckJournalFormat(int64_t format, std::string_view where) {
   return format <= kJournalFormat
              ? absl::OkStatus()

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "storage/journal/schema.h"
+#include "storage/journal/upgrade.h"
 #include "storage/secure_delete.h"
 #include "storage/sql/pool.h"
 
@@ -21,7 +22,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenFile(const std::filesystem::path& 
   if (Is(db.status(), Reason::kBadConfig)) {
     return Error(Reason::kDamaged,
                  fmt::format("the journal {} is not a database", Printable(path.native())),
-                 "put back a backup of the data directory");
+                 "move it away, and run `coldshard recover`");
   }
   return db;
 }
@@ -83,7 +84,7 @@ class SqliteJournal final : public JournalDb {
     if (writer_->HasMoved()) {
       return Error(Reason::kStoreMismatch,
                    fmt::format("the journal {} was deleted or replaced", Printable(path_.native())),
-                   "put it back, and restart coldshard");
+                   "restart coldshard, with the journal put back or else to `coldshard recover`");
     }
     SqliteTxn txn(*writer_);
     return writer_->Write(durability, [&] { return body(txn); });
@@ -110,6 +111,11 @@ absl::StatusOr<std::unique_ptr<JournalDb>> OpenJournalFile(const std::filesystem
       RETURN_IF_ERROR(
           db->Script(fmt::format("{} PRAGMA user_version = {}", kJournalSchema, kJournalFormat)));
       return db->Sql("INSERT INTO journal(id) VALUES (?)", RandomId()).Run();
+    }));
+  } else if (format < kJournalFormat) {
+    RETURN_IF_ERROR(db->Write(Durability::kPowerLoss, [&] {
+      RETURN_IF_ERROR(UpgradeJournal(*db));
+      return db->Script(fmt::format("PRAGMA user_version = {}", kJournalFormat));
     }));
   }
   ASSIGN_OR_RETURN(const auto id, db->Sql("SELECT id FROM journal").First(FirstString));
