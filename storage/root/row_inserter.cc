@@ -45,9 +45,14 @@ RowInserter::RowInserter(Database& db, Target target, const RootSchema& schema,
   };
   by_row_key_ = select(table.row_key);
   by_primary_key_ = primary_key_.empty() ? "" : select(PrimaryKeyOf(info));
+  // A copy from before such keys were noted, or declared, cannot say which of its rows dangled
+  // already. They all come back as they were.
+  const bool noted = std::ranges::any_of(sealed.side_columns, [](const std::string& name) {
+    return name.starts_with(kDanglingSidePrefix);
+  });
   for (const OutwardKey& key : table.outward_keys) {
     const auto side = std::ranges::find(sealed.side_columns, key.side_column);
-    if (target == Target::kRoot) {
+    if (target == Target::kRoot && (noted || key.side_column.empty())) {
       outward_.push_back({&key, PositionsOf(info, key.link.columns),
                           static_cast<size_t>(side - sealed.side_columns.begin()),
                           SelectNamed(key)});

@@ -54,6 +54,25 @@ def test_a_row_that_dangled_before_it_left_comes_back_as_it_was(site):
     site.assert_matches_twin()
 
 
+def test_a_copy_that_did_not_note_which_rows_dangled_comes_back_whole(site):
+    site.root.run("""
+        CREATE TABLE users(id INTEGER PRIMARY KEY);
+        CREATE TABLE sessions(id TEXT PRIMARY KEY, ended_at);
+        CREATE TABLE messages(session_id TEXT, author INT);
+        INSERT INTO sessions VALUES ('a', 1);
+        INSERT INTO messages VALUES ('a', 7);""")
+    site.adopt(MESSAGES)
+    site.drain()
+    site.application("""
+        PRAGMA foreign_keys = OFF;
+        CREATE TABLE keyed(session_id TEXT, author INT REFERENCES users);
+        INSERT INTO keyed SELECT * FROM messages;
+        DROP TABLE messages;
+        ALTER TABLE keyed RENAME TO messages""")
+    site.run("restore", "--all", "--on-conflict", "keep-root")
+    site.assert_matches_twin()
+
+
 def test_an_anchor_from_which_only_some_tables_cascade(site):
     site.root.run("""
         CREATE TABLE sessions(id TEXT PRIMARY KEY, ended_at);
