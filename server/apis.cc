@@ -33,11 +33,15 @@ std::vector<Api> StorageApis(StorageNode& node) {
 }
 
 Directory DirectoryOf(Projects& projects) {
-  return {.find_project =
-              [&](const std::string& name) {
-                const absl::StatusOr<ServedProject> served = projects.Find(name);
-                return served.ok() ? served->project->name() : "";
-              },
+  return {.find_project = [&](const std::string& name) -> absl::StatusOr<std::string> {
+            const absl::StatusOr<ServedProject> served = projects.Find(name);
+            if (Is(served.status(), Reason::kProjectNotFound) ||
+                Is(served.status(), Reason::kBadRequest)) {
+              return std::string();
+            }
+            RETURN_IF_ERROR(served.status());
+            return served->project->name();
+          },
           .project_of_migration = [&](int64_t id) -> absl::StatusOr<std::string> {
             absl::StatusOr<Migration> found = projects.context().migrations.Get(MigrationId{id});
             if (Is(found.status(), Reason::kMigrationNotFound)) {

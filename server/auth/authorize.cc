@@ -100,9 +100,9 @@ absl::Status AuthorizeProjects(const Caller& caller, AccessRole role, const Dire
     }
   }
   // The handler's own answer would list the projects that there are.
-  return directory.find_project(subject).empty()
-             ? Error(Reason::kProjectNotFound, "there is no project " + subject)
-             : absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string found, directory.find_project(subject));
+  return found.empty() ? Error(Reason::kProjectNotFound, "there is no project " + subject)
+                       : absl::OkStatus();
 }
 
 Rule RuleFor(Rule rule, const Message& request) {
@@ -162,7 +162,7 @@ std::string SubjectOf(const Rule& rule, const Directory& directory, Message& req
     return ProjectOfMigration(directory, request).value_or("");
   }
   const std::vector<Message*> parts = PartsWithProject(request);
-  return parts.empty() ? "" : directory.find_project(ProjectIn(*parts.front()));
+  return parts.empty() ? "" : directory.find_project(ProjectIn(*parts.front())).value_or("");
 }
 
 }  // namespace coldshard

@@ -19,9 +19,8 @@ namespace coldshard {
 // What a coordinator knows of its projects. The defaults suit a storage node.
 struct Directory {
   // The name of the project that a request for `name` would reach. Empty if there is none.
-  std::function<std::string(const std::string& name)> find_project = [](const std::string& name) {
-    return name;
-  };
+  std::function<absl::StatusOr<std::string>(const std::string& name)> find_project =
+      [](const std::string& name) { return name; };
   // Empty if there is no such migration.
   std::function<absl::StatusOr<std::string>(int64_t id)> project_of_migration = [](int64_t) {
     return std::string();
