@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "absl/synchronization/notification.h"
@@ -82,6 +83,20 @@ absl::Status AddFile(const BackupSink& sink, const std::string& path,
   return sent.ok() ? sink.end(path, digest.Finish()) : Annotate(sent, "cannot back up " + path);
 }
 
+// A project that has left the config, or that cannot be served, would be left out unnoticed.
+absl::Status RequireEveryProject(JournalTxn& db, const std::vector<Grounds>& projects) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> archived, ListArchivedProjects(db));
+  for (const std::string& name : archived) {
+    if (std::ranges::none_of(projects,
+                             [&](const Grounds& each) { return each.project->name() == name; })) {
+      return Error(Reason::kProjectNotFound,
+                   fmt::format("project {} has archived sessions, and is not served", name),
+                   "put it back in the config; it may leave after `coldshard restore --all`");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SendJournal(JournalDb& journal, const std::vector<Grounds>& projects,
                          const std::filesystem::path& scratch, const ByteSink& sink) {
   const ScratchDatabase file(scratch);
@@ -89,6 +104,7 @@ absl::Status SendJournal(JournalDb& journal, const std::vector<Grounds>& project
   {
     ASSIGN_OR_RETURN(const auto copy, JournalDb::Open(file.path(), absl::Now));
     RETURN_IF_ERROR(copy->Write([&](JournalTxn& db) {
+      RETURN_IF_ERROR(RequireEveryProject(db, projects));
       for (const Grounds& grounds : projects) {
         RETURN_IF_ERROR(
             BeginRecovery(db, grounds.project->name(), "backup", journal.NowMs()).status());

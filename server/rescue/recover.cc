@@ -204,14 +204,14 @@ class Recovery {
     for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan) {
       RETURN_IF_ERROR(Settle(plan->first, plan->second));
     }
-    return WriteJournal(Durability::kRedoable, [&](JournalTxn& db) {
+    return WriteJournal([&](JournalTxn& db) {
       return ReplaceLocations(db, project_.name(), page.after, page.last, locations);
     });
   }
 
   absl::Status Finish() {
     const std::string& name = project_.name();
-    RETURN_IF_ERROR(WriteJournal(Durability::kPowerLoss, [&](JournalTxn& db) {
+    RETURN_IF_ERROR(WriteJournal([&](JournalTxn& db) {
       for (const auto& [shard, witness] : witnesses_) {
         ShardRecord record = witness.record;
         record.state = record.state == ShardState::kRemoved ? ShardState::kOpen : record.state;
@@ -230,13 +230,12 @@ class Recovery {
     return project_.LoadShards();
   }
 
-  absl::Status WriteJournal(Durability durability, JournalDb::Body body) {
-    return project_.journal().Write(
-        [&](JournalTxn& db) {
-          RETURN_IF_ERROR(RequireRecovery(db, project_.name(), run_));
-          return body(db);
-        },
-        durability);
+  // Never redoable: the last write vouches for all the others.
+  absl::Status WriteJournal(JournalDb::Body body) {
+    return project_.journal().Write([&](JournalTxn& db) {
+      RETURN_IF_ERROR(RequireRecovery(db, project_.name(), run_));
+      return body(db);
+    });
   }
 
   const Grounds& grounds_;

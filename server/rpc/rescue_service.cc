@@ -31,6 +31,7 @@ class RescueService final : public v1::RescueService::Service {
   grpc::Status Backup(grpc::ServerContext* context, const v1::BackupRequest* /*request*/,
                       grpc::ServerWriter<v1::BackupResponse>* writer) override {
     return Handle(context, [&] {
+      RETURN_IF_ERROR(projects_.Refresh());
       std::vector<Grounds> all;
       for (const std::shared_ptr<Project>& project : projects_.All()) {
         ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(project->name()));

@@ -38,10 +38,11 @@ absl::StatusOr<std::unique_ptr<JournalDb>> OpenJournal(const std::filesystem::pa
     ASSIGN_OR_RETURN(const FileState state, ReadFileState(*old));
     ASSIGN_OR_RETURN(const bool unused, old->Get(IsUnused));
     if (state == FileState::kLeaving || (state == FileState::kInUse && !unused)) {
-      return Error(Reason::kBadConfig,
-                   fmt::format("journal.url is set, but the journal in {} has not been moved there",
-                               Printable(file.native())),
-                   "coldshard move-journal");
+      return Error(
+          Reason::kBadConfig,
+          fmt::format("journal.url is set, but the journal in {} has not been moved there",
+                      Printable(file.native())),
+          "coldshard move-journal; or, if the one in PostgreSQL counts, move the file away");
     }
   }
   return JournalDb::Connect(options);

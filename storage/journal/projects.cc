@@ -115,8 +115,8 @@ absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
                       }));
   if (recovering) {
     return Error(Reason::kStoreMismatch,
-                 fmt::format("project {} awaits recovery: the journal is from a backup, or a "
-                             "recovery has not finished",
+                 fmt::format("project {} awaits recovery: the journal is from a backup, has lost "
+                             "commits, or is in the middle of one",
                              store.project),
                  "coldshard recover");
   }
@@ -165,7 +165,9 @@ absl::Status UnbindRoot(JournalTxn& db, const std::string& project) {
 
 absl::StatusOr<bool> IsUnused(JournalTxn& db) {
   ASSIGN_OR_RETURN(const bool used, db.Sql(R"(SELECT 1 FROM stores UNION ALL SELECT 1 FROM shards
-                             UNION ALL SELECT 1 FROM throttles UNION ALL SELECT 1 FROM projects
+                             UNION ALL SELECT 1 FROM throttles UNION ALL SELECT 1 FROM consumers
+                             UNION ALL SELECT 1 FROM actions WHERE outcome = 'OK'
+                             UNION ALL SELECT 1 FROM projects
                              WHERE definition NOTNULL OR frozen_reason NOTNULL
                                OR length(survey_cursor) > 0)")
                                         .Exists());

@@ -28,14 +28,29 @@ absl::StatusOr<MigrationId> BeginRecovery(JournalTxn& db, const std::string& pro
   return MigrationId{last};
 }
 
+absl::Status DemandRecovery(JournalTxn& db, int64_t now_ms) {
+  ASSIGN_OR_RETURN(const auto projects,
+                   db.Sql("SELECT DISTINCT project FROM stores").All(FirstText));
+  for (const std::string& project : projects) {
+    RETURN_IF_ERROR(BeginRecovery(db, project, "demanded", now_ms).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ListArchivedProjects(JournalTxn& db) {
+  return db.Sql("SELECT DISTINCT project FROM stores WHERE sessions > 0").All(FirstText);
+}
+
 absl::Status RequireRecovery(JournalTxn& db, const std::string& project, const std::string& run) {
   ASSIGN_OR_RETURN(
       const bool ours,
       db.Sql("SELECT 1 FROM projects WHERE name = ? AND recovery = ?", project, run).Exists());
   return ours ? absl::OkStatus()
               : Error(Reason::kStaleEpoch,
-                      fmt::format("another recovery of project {} has taken over", project),
-                      "wait for that one");
+                      fmt::format("another recovery of project {} has taken over, or the journal "
+                                  "has lost commits",
+                                  project),
+                      "wait for that one; if there is none, run this again");
 }
 
 absl::Status ReplaceLocations(JournalTxn& db, const std::string& project, Generation after,

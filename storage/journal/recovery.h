@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "storage/journal/records.h"
@@ -17,6 +18,12 @@ namespace coldshard {
 // takes the place of any earlier one. Returns the latest migration that the journal has given out.
 absl::StatusOr<MigrationId> BeginRecovery(JournalTxn& db, const std::string& project,
                                           const std::string& run, int64_t now_ms);
+
+// BeginRecovery, by no run, for every project that has a store: none works until it is recovered.
+absl::Status DemandRecovery(JournalTxn& db, int64_t now_ms);
+
+// Those that have sessions on a shard.
+absl::StatusOr<std::vector<std::string>> ListArchivedProjects(JournalTxn& db);
 
 // STALE_EPOCH if another run has begun since.
 absl::Status RequireRecovery(JournalTxn& db, const std::string& project, const std::string& run);

@@ -76,16 +76,24 @@ absl::Status RecoverProjects(Context& context, const RecoverArguments& arguments
       (projects.size() > 1 && (arguments.accept_loss || !arguments.lost_shards.empty()))) {
     projects = {""};
   }
+  absl::Status failure;  // One project's must not keep the others from being recovered.
   for (const std::string& project : projects) {
     request.set_project(project);
-    ASSIGN_OR_RETURN(const v1::RecoverResponse last,
-                     StreamLongCall(context, &v1::RescueService::Stub::Recover, request));
-    RETURN_IF_ERROR(
-        context.console().Show(last.recovery(), DescribeRecovery(last.recovery(), arguments)));
+    const auto last = StreamLongCall(context, &v1::RescueService::Stub::Recover, request);
+    if (last.ok()) {
+      RETURN_IF_ERROR(
+          context.console().Show(last->recovery(), DescribeRecovery(last->recovery(), arguments)));
+    } else if (projects.size() == 1 || context.stop().stop_requested()) {
+      return last.status();
+    } else {
+      failure.Update(Annotate(last.status(), "project " + project));
+    }
   }
+  RETURN_IF_ERROR(failure);
   return context.console().Say(
       {"Only the journal knew these, so they are as it has them: feed consumers, added projects,",
-       "freezes, draining and removed shards, past migrations, and when sessions last moved."});
+       "freezes, throttles, draining and removed shards, the audit log, past migrations, and when",
+       "sessions last moved."});
 }
 
 }  // namespace

@@ -175,7 +175,8 @@ absl::Status Connection::Refusal(const PGresult* result) const {
                  "make journal.url's user the owner of the database, or of its schema `coldshard`");
   }
   if (state == "42P01") {  // undefined_table
-    return Error(Reason::kStoreMismatch, message, "put the journal back, and restart coldshard");
+    return Error(Reason::kStoreMismatch, message,
+                 "restart coldshard, with the journal put back or else to `coldshard recover`");
   }
   if (state.starts_with("XX")) {  // Corruption, and the server's own bugs.
     return Error(Reason::kIoError, message);

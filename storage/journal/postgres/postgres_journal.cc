@@ -16,6 +16,7 @@
 #include "storage/journal/postgres/address.h"
 #include "storage/journal/postgres/connections.h"
 #include "storage/journal/postgres/write_lock.h"
+#include "storage/journal/recovery.h"
 #include "storage/journal/schema.h"
 
 namespace coldshard {
@@ -24,10 +25,12 @@ namespace {
 using postgres::Connection;
 
 // Besides the journal's tables. `commits` has the number of each process's latest commit. The
-// server's transaction ids would not do: a crash can give one out a second time.
+// server's transaction ids would not do: a crash can give one out a second time. `answered`
+// says that recovery has been demanded since, so that it need not be again if this one is too low.
 constexpr const char* kOwnTables = R"(
 CREATE TABLE format(version INTEGER NOT NULL);
-CREATE TABLE commits(writer TEXT PRIMARY KEY, number INTEGER NOT NULL, at timestamptz NOT NULL);
+CREATE TABLE commits(writer TEXT PRIMARY KEY, number INTEGER NOT NULL, at timestamptz NOT NULL,
+  answered INTEGER NOT NULL DEFAULT 0);
 )";
 
 // The database's clock, as last read, carried forward by the time that has passed here.
@@ -47,14 +50,18 @@ class DatabaseClock {
 struct Greeting {
   std::string journal_id;
   int64_t now_ms = 0;
+  int64_t last_commit = 0;  // The writer's.
+  bool answered = false;
 };
 
-absl::StatusOr<Greeting> Greet(Connection& db) {
+absl::StatusOr<Greeting> Greet(Connection& db, const std::string& writer) {
   Greeting greeting;
   RETURN_IF_ERROR(
-      db.Sql("SELECT id, (extract(epoch FROM clock_timestamp()) * 1000)::bigint FROM journal")
+      db.Sql(R"(SELECT id, (extract(epoch FROM clock_timestamp()) * 1000)::bigint, number, answered
+                FROM journal LEFT JOIN commits ON writer = ?)",
+             writer)
           .Each([&](const JournalRow& row) {
-            greeting = {row.String(0), row.Int(1)};
+            greeting = {row.String(0), row.Int(1), row.Int(2), row.Int(3) != 0};
           }));
   return greeting;
 }
@@ -85,7 +92,7 @@ absl::StatusOr<Greeting> SetUp(Connection& db, const JournalOptions& options,
   ASSIGN_OR_RETURN(const int64_t format, db.Sql("SELECT version FROM format").Int());
   RETURN_IF_ERROR(CheckJournalFormat(format, "the journal in " + name));
   RETURN_IF_ERROR(db.Sql("DELETE FROM commits WHERE at < now() - interval '7 days'").Run());
-  ASSIGN_OR_RETURN(Greeting greeting, Greet(db));
+  ASSIGN_OR_RETURN(Greeting greeting, Greet(db, ""));
   RETURN_IF_ERROR(Commit(db));
   return greeting;
 }
@@ -110,6 +117,7 @@ class PostgresJournal final : public JournalDb {
   }
 
   absl::Status Read(Body body) override {
+    RETURN_IF_ERROR(RequireNotReplaced());
     return readers_.Use([&](Connection& db) {
       RETURN_IF_ERROR(db.Sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").Run());
       RETURN_IF_ERROR(body(db));
@@ -127,16 +135,21 @@ class PostgresJournal final : public JournalDb {
   }
 
  private:
+  // Every commit is synced. A process outlives a crash of the server, so it would never find out
+  // that it has something to redo.
   absl::Status RunWrite(Body body, Durability durability) override {
     const absl::MutexLock lock(&mutex_);
     const int64_t number = ++commits_;
+    RETURN_IF_ERROR(Transact(body, number, vital_commit_));
+    vital_commit_ = durability == Durability::kPowerLoss ? number : vital_commit_;
+    return absl::OkStatus();
+  }
+
+  absl::Status Transact(Body body, int64_t number, int64_t vital_commit) {
     bool in_doubt = false;
     absl::Status status = writer_.Use([&](Connection& db) {
-      RETURN_IF_ERROR(Begin(db));
+      RETURN_IF_ERROR(Begin(db, vital_commit));
       RETURN_IF_ERROR(body(db));
-      if (durability == Durability::kRedoable) {
-        RETURN_IF_ERROR(db.Sql("SET LOCAL synchronous_commit = off").Run());
-      }
       absl::Status committed = CommitAs(db, number);
       in_doubt = db.broken();
       return committed;
@@ -151,19 +164,31 @@ class PostgresJournal final : public JournalDb {
     return *committed ? absl::OkStatus() : status;
   }
 
-  absl::Status Begin(Connection& db) {
+  absl::Status Begin(Connection& db, int64_t vital_commit) {
     RETURN_IF_ERROR(postgres::BeginWrite(db, timeout_));
-    ASSIGN_OR_RETURN(const Greeting greeting, Greet(db));
+    ASSIGN_OR_RETURN(const Greeting greeting, Greet(db, writer_id_));
     clock_.Set(greeting.now_ms);
-    return greeting.journal_id == id()
-               ? absl::OkStatus()
-               : Error(Reason::kStoreMismatch, fmt::format("the journal in {} was replaced", name_),
-                       "restart coldshard, once the right one is there");
+    replaced_ = greeting.journal_id != id();
+    RETURN_IF_ERROR(RequireNotReplaced());
+    if (greeting.last_commit >= vital_commit || greeting.answered) {
+      return absl::OkStatus();
+    }
+    // A standby that was behind has taken over, or a backup has. It would give out ids and epochs
+    // a second time. If this transaction fails, the next one finds the same.
+    RETURN_IF_ERROR(DemandRecovery(db, NowMs()));
+    return db.Sql("UPDATE commits SET answered = 1").Run();
+  }
+
+  absl::Status RequireNotReplaced() const {
+    return replaced_
+               ? Error(Reason::kStoreMismatch, fmt::format("the journal in {} was replaced", name_),
+                       "restart coldshard, once the right one is there")
+               : absl::OkStatus();
   }
 
   absl::Status CommitAs(Connection& db, int64_t number) {
     RETURN_IF_ERROR(db.Sql(R"(INSERT INTO commits VALUES (?1, ?2, now())
-                              ON CONFLICT (writer) DO UPDATE SET number = ?2, at = now())",
+                              ON CONFLICT (writer) DO UPDATE SET number = ?2, at = now(), answered = 0)",
                            writer_id_, number)
                         .Run());
     return Commit(db);
@@ -193,10 +218,12 @@ class PostgresJournal final : public JournalDb {
   const std::string writer_id_ = RandomId();
   const Clock given_clock_;
   DatabaseClock clock_;
+  std::atomic<bool> replaced_ = false;  // As the last write found it.
   postgres::Connections readers_;
   absl::Mutex mutex_;  // Held until a write's outcome is known.
   postgres::Connections writer_;
   int64_t commits_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t vital_commit_ ABSL_GUARDED_BY(mutex_) = 0;  // The latest that must not be lost.
 };
 
 }  // namespace
