@@ -18,7 +18,7 @@ READS = {"ReadRows", "StreamRows", "ListSessions", "Locate", "Export", "Search",
          "ListProjects", "ListShards"}
 WRITES = {"Write", "DeleteSession"}
 FILTERED = {"ListProjects"}
-WHOLE_SERVICE = {"AddProject", "RemoveProject"}
+WHOLE_SERVICE = {"AddProject", "RemoveProject", "Backup", "Recover"}
 ROLES = ["reader", "writer", "admin", "peer"]
 REFUSED = "PERMISSION_DENIED"
 
@@ -50,7 +50,7 @@ def name_project(message, project):
 def allowed_roles(rpc, rpcs):
     internal = any(name_project(each.request_type(), "") == "StoreRef"
                    for each in rpcs if each.service == rpc.service)
-    if internal or rpc.service == "NodeService":
+    if internal:
         return {"peer"}
     return set(ROLES[0 if rpc.name in READS else 1 if rpc.name in WRITES else 2:3])
 

@@ -2,12 +2,15 @@
 import hashlib
 import time
 
+import pytest
+
 from support import chat
 from support.api import Api, fails, key, serve
-from support.oracle import Database
 from support.secured import Secured
 from support.site import Site
 from support.wait import wait_for
+
+pytestmark = pytest.mark.both_journals
 
 
 def test_an_action_is_recorded_with_who_when_and_why(site):
@@ -109,16 +112,21 @@ def test_an_action_is_recorded_before_it_runs(site):
 def test_an_action_that_cannot_be_recorded_is_not_taken(site):
     chat.create(site, {"a": 3})
     site.serve()
-    Database(site.data_dir / "journal.db").run(
-        "CREATE TRIGGER no BEFORE INSERT ON actions BEGIN SELECT raise(ABORT, 'no'); END")
+    site.journal_sql("ALTER TABLE actions DROP COLUMN reason")
     assert "could not be recorded" in site.refused("archive", "a")
     assert site.tier("a") == "root"
+
+
+def test_an_action_is_kept_even_if_nothing_was_ever_archived(site):
+    chat.create(site, {"a": 3})
+    site.run("export", "--all", "--out", "all.db")
+    assert [action["method"] for action in site.json("audit")] == ["Export"]
 
 
 def test_old_actions_are_forgotten_and_their_ids_not_used_again(site):
     chat.create(site, {"a": 3})
     site.drain()
-    Database(site.data_dir / "journal.db").run("UPDATE actions SET started_at_ms = 1")
+    site.journal_sql("UPDATE actions SET started_at_ms = 1")
     site.run("gc")
     site.run("scrub")
     assert [(action["id"], action["method"]) for action in site.json("audit")] == [

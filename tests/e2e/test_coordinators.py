@@ -34,6 +34,9 @@ class Coordinator:
         assert self.process.running, self.process.stderr
         self.api = Api(site, channel=self.cluster.admin.channel(self.address))
 
+    def run(self, *args):
+        return self.cluster.site.json(*args, "--server", self.address, *self.cluster.admin.flags)
+
     def pause_in_mid_move(self):
         """Returns the epoch of each archive that it had begun, and not yet finalized."""
         def caught():
@@ -179,6 +182,9 @@ def test_what_one_coordinator_changes_holds_on_the_other_at_once(site, postgres)
     one.RemoveShard(shard="extra", force=True)
     assert [shard.name for shard in two.GetStatus().shards] == NODES[1:]
 
+    one.SetThrottles(values={"sweep.row_budget": "7"})
+    assert [each.value for each in two.ListThrottles().throttles if each.overridden] == ["7"]
+
     one.Freeze(reason="by one")
     with fails("FAILED_PRECONDITION", "FROZEN"):
         two.finish("Sweep")
@@ -188,6 +194,8 @@ def test_what_one_coordinator_changes_holds_on_the_other_at_once(site, postgres)
     entry = to_toml({"projects": [
         tenant.project | {"name": "t", "root": "t/root.db", "node": "near"}]})
     one.AddProject(config_toml=entry)
+    cluster.two.run("backup", "--out", "backup")
+    assert (site.folder / "backup/roots/t.db").is_file()
     with fails("ALREADY_EXISTS"):
         two.AddProject(config_toml=entry)
     assert two.stream("b", project="t") == chat.session_rows(tenant.twin, "b")
@@ -195,6 +203,56 @@ def test_what_one_coordinator_changes_holds_on_the_other_at_once(site, postgres)
     assert one.ListProjects().names == ["app"]
     with fails("NOT_FOUND", "PROJECT_NOT_FOUND"):
         one.Locate(project="t", key=key("b"))
+
+
+def test_one_coordinator_recovers_and_backs_up_while_the_other_is_in_mid_move(site, postgres):
+    chat.create(site, {f"bulk{n}": 5 for n in range(100)})
+    cluster = Cluster(site, postgres, sweep={"group_sessions": 1}, journal={"timeout": "1s"})
+    sweep = cluster.two.api.Sweep(until_drained=True)
+    wait_for(lambda: site.root.count("messages") < 490, "some to be archived")
+    held = cluster.two.pause_in_mid_move()
+    recovery = cluster.one.run("recover")[-1]
+    assert recovery["archived_sessions"] > 0 == recovery["lost_sessions"]
+    cluster.two.process.send(signal.SIGCONT)
+    cluster.await_takeover(held)
+    cluster.one.run("backup", "--out", "backup")
+    sweep.cancel()
+    cluster.two.api.finish("Sweep", until_drained=True)
+    assert site.root.count("messages") == 0
+    assert [action["method"] for action in cluster.two.run("audit")] == [
+        "Sweep", "Backup", "Recover", "Sweep"]
+    audit.assert_nothing_lost(site)
+
+
+def test_a_journal_that_loses_commits_under_its_coordinators_awaits_one_recovery(site, postgres):
+    chat.create(site, {"a": 5, "b": 5, "c": 5})
+    cluster = Cluster(site, postgres, moves={"lease": "1h"})
+    one, two = cluster.one.api, cluster.two.api
+    one.finish("Archive", key=key("a"))
+    site.journal.save()
+    two.finish("Archive", key=key("b"))
+    one.finish("Restore", key=key("a"))
+    site.journal.rewind()
+
+    with fails("FAILED_PRECONDITION", "STORE_MISMATCH") as caught:
+        one.finish("Archive", key=key("c"))
+    assert "lost commits" in caught.value.details()
+    assert cluster.one.run("recover")[-1]["archived_sessions"] == 1
+    two.finish("Archive", key=key("c"))
+    audit.assert_nothing_lost(site)
+
+
+def test_a_journal_that_is_dropped_is_recovered_by_a_coordinator_that_restarts(site, postgres):
+    chat.create(site, {"a": 5, "b": 5})
+    cluster = Cluster(site, postgres)
+    cluster.one.api.finish("Sweep")
+    site.lose_journal()
+    cluster.one.process.stop()
+    cluster.one.start()
+    assert cluster.one.run("recover")[-1]["archived_sessions"] == 2
+    with fails("FAILED_PRECONDITION", "STORE_MISMATCH"):
+        cluster.two.api.finish("Restore", all=True)
+    audit.assert_nothing_lost(site)
 
 
 def test_a_coordinator_with_stores_of_its_own_is_the_only_one(site, postgres):

@@ -101,6 +101,7 @@ def test_a_shard_out_of_reach_fails_it_until_it_is_back(site):
     assert site.json("erase", KEY)[0]["copies"] == 2
 
 
+@pytest.mark.both_journals
 def test_copies_made_under_another_letter_case_of_the_key_are_erased(site):
     site.root.run("""
         CREATE TABLE sessions(id TEXT COLLATE NOCASE PRIMARY KEY, ended_at);

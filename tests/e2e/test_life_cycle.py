@@ -5,7 +5,6 @@ import pytest
 
 from support import chat
 from support.api import Api, fails, key
-from support.oracle import Database
 from support.probes import get, scrape
 from support.process import free_loopback_address
 from support.secured import Secured
@@ -85,8 +84,7 @@ def test_sigterm_ends_streams_and_sweeps_and_releases_leases(site, secured):
         with fails("UNAVAILABLE", "BUSY"):
             list(stream)
     assert '"drained"' in server.finish().stderr
-    journal = Database(site.data_dir / "journal.db")
-    assert journal.value("SELECT count(*) FROM migrations WHERE owner != ''") == 0
+    assert site.journal_sql("SELECT id FROM migrations WHERE owner != ''") == []
     site.drain()
     assert site.root.count("messages") == 0
     site.assert_restores()

@@ -12,11 +12,17 @@ from support.api import Api, fails, key, serve
 from support.commit_cutter import CommitCutter
 from support.oracle import Database
 from support.postgres import PASSWORD
+from support.probes import get
 from support.process import BINARY, free_loopback_address
+from support.secured import Secured
 from support.wait import wait_for
 
-PROTOCOL_TEST = BINARY.parent / "tests/protocol_test"
-PARTS = 4
+PARTS = 3
+
+
+@pytest.fixture
+def journal_kind():
+    return "embedded"  # Until a test shares it.
 
 
 @pytest.fixture
@@ -50,11 +56,22 @@ def assert_same_rows(journal, file):
             assert set(db.execute(f"SELECT * FROM {name}")) == set(rows), name
 
 
+def fill_empty_tables(site):
+    """With a row of no real project, which has a value of its type in every column."""
+    samples = {"INTEGER": "-1", "TEXT": "'déjà'", "BLOB": "x'00ff'"}
+    for table, in site.journal_sql("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        types = site.journal_sql(f"SELECT type FROM pragma_table_info('{table}')")
+        site.journal_sql(f"""INSERT INTO {table} SELECT {", ".join(samples[t] for t, in types)}
+                             WHERE NOT EXISTS (SELECT 1 FROM {table})""")
+
+
 @pytest.mark.parametrize("part", range(PARTS))
-def test_the_protocol_tests_pass(journal, part):
+@pytest.mark.parametrize("suite", ["protocol_test", "rescue_test"])
+def test_the_suites_of_the_embedded_journal_pass(journal, suite, part):
     done = subprocess.run(
         # Those left out edit the journal's file.
-        [PROTOCOL_TEST, "--gtest_brief=1", "--gtest_filter=-*Audit*:*OfALaterFormat*"],
+        [BINARY.parent / "tests" / suite, "--gtest_brief=1",
+         "--gtest_filter=-*Audit*:*OfALaterFormat*"],
         env=os.environ | {"PROTOCOL_TEST_SCRATCH_DATABASE": journal.url,
                           "GTEST_TOTAL_SHARDS": str(PARTS), "GTEST_SHARD_INDEX": str(part)},
         capture_output=True, text=True, errors="replace")
@@ -68,6 +85,7 @@ def test_a_journal_moves_with_every_row_and_its_file_is_retired(site, journal, p
     site.run("restore", "s000")
     site.drain()
     site.run("freeze", "--reason", "café")
+    fill_empty_tables(site)
     assert "COLDSHARD_JOURNAL_URL" in site.refused("move-journal", status=2)
     assert "move-journal" in site.refused("status", status=2, **at(journal.url))
     server = site.serve()
@@ -80,6 +98,7 @@ def test_a_journal_moves_with_every_row_and_its_file_is_retired(site, journal, p
     site.share_journal(journal)
     site.configure()
     site.run("unfreeze")
+    assert [action["reason"] for action in site.json("audit", "--limit", 2)] == ["", "café"]
     assert site.json("move-journal") == [{"rows": 0}]
     assert "out of date" in site.refused(
         "move-journal", status=2, **at(postgres.create_database().url))
@@ -199,12 +218,38 @@ def test_calls_ride_out_a_restart_and_fail_during_an_outage(shared, postgres):
     audit.assert_nothing_lost(shared)
 
 
+def test_an_outage_is_not_taken_for_a_missing_project(shared, postgres):
+    chat.create(shared, {"a": 5})
+    shared.configure(journal={"timeout": "100ms"})
+    secured = Secured(shared)
+    api = secured.api(secured.grant("app.test", "reader", "app"))
+    secured.start()
+    postgres.stop()
+    try:
+        with fails("UNAVAILABLE", "BUSY"):
+            api.Locate(key=key("a"))
+        wait_for(lambda: get(secured.monitor, "/readyz")[0] == 503, "it to be unready")
+    finally:
+        postgres.start()
+    wait_for(lambda: get(secured.monitor, "/readyz")[0] == 200, "it to be ready")
+
+
+def test_no_commit_that_was_answered_is_lost_in_a_crash_of_the_server(shared, journal, postgres):
+    chat.create(shared, {"a": 5})
+    serve(shared).Freeze()  # The embedded journal would not sync the record of its outcome.
+    postgres.stop(crash=True)
+    postgres.start()
+    assert journal.sql("SELECT outcome FROM actions") == [("OK",)]
+
+
 def test_a_journal_that_is_replaced_under_a_server_is_not_written_to(shared, journal):
     chat.create(shared, {"a": 5})
     api = serve(shared)
     journal.sql("UPDATE journal SET id = 'another'")
     with fails("FAILED_PRECONDITION", "STORE_MISMATCH"):
         api.Freeze()
+    with fails("FAILED_PRECONDITION", "STORE_MISMATCH"):
+        api.Locate(key=key("a"))
 
 
 def test_leases_and_grace_go_by_the_databases_clock(shared, journal, postgres):

@@ -10,23 +10,21 @@ import pytest
 
 from support import chat, stages
 from support.background import Repeating
+from support.damage import remove
 from support.oracle import Database
 from support.process import BINARY, REPOSITORY
+from support.site import Site
 from support.wait import HANG_SECONDS, wait_for
 
-
-def remove(path):
-    for suffix in ["", "-wal", "-shm"]:
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
-
-
-def lose_journal(site):
-    remove(site.data_dir / "journal.db")
+pytestmark = pytest.mark.both_journals
 
 
 def restore_as_documented(site):
     page = (REPOSITORY / "docs/recovery.md").read_text()
     steps = re.search(r"### Restoring a backup.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+    if site.journal is not None:
+        site.lose_journal()
+        steps = steps.replace("coldshard recover", "coldshard move-journal; coldshard recover")
     subprocess.run(["sh", "-ec", f'coldshard() {{ "$COLDSHARD" "$@"; }}\n{steps}'], check=True,
                    cwd=site.folder, env=os.environ | {"COLDSHARD": str(BINARY)},
                    timeout=HANG_SECONDS)
@@ -58,7 +56,7 @@ class Nodes:
 @pytest.mark.parametrize("stage", ["sealed", "purging", "archived", "restoring"])
 def test_every_row_comes_back_after_the_journal_is_deleted(site, stage):
     stages.create(site, stage)
-    lose_journal(site)
+    site.lose_journal()
     assert "coldshard recover" in site.refused("restore", "--all")
     assert "feed consumers" in site.run("recover").stdout
     site.run("verify")
@@ -72,7 +70,7 @@ def test_shards_that_the_config_does_not_list_are_found(site):
     site.run("shard", "add", "extra")
     site.drain()
     shards, hits = site.json("shard", "list"), site.json("search", "amber", "--limit", 0)
-    lose_journal(site)
+    site.lose_journal()
     site.run("status", status=(0, 1))
     with site.unchanged():
         forecast = site.json("recover", "--dry-run")
@@ -110,6 +108,45 @@ def test_a_project_that_the_config_lacks_is_named(site):
     assert site.json("recover")[0]["unknown_projects"] == ["other"]
 
 
+def add_project(site, name):
+    other = site.enter_context(Site(site.folder / name))
+    chat.create(other, {"b": 3})
+    entry = other.project | {"name": name, "root": f"{name}/root.db"}
+    site.configure(projects=[site.project, entry])
+    site.run("sweep", "--project", name)
+    return other
+
+
+def test_a_project_that_cannot_be_recovered_does_not_hold_up_the_next(site):
+    chat.create(site, {"a": 2})
+    site.drain()
+    other = add_project(site, "other")
+    site.lose_journal()
+    remove(site.shard().path)
+    assert "--accept-loss" in site.refused("recover")
+    site.run("restore", "--all", "--project", "other")
+    other.assert_matches_twin()
+
+
+def test_a_backup_leaves_out_no_project_that_has_archived_sessions(site):
+    chat.create(site, {"a": 2})
+    add_project(site, "other")
+    site.configure(projects=[site.project])
+    assert "project other" in site.refused("backup", "--out", "backup")
+    assert list(site.folder.glob("backup*")) == []
+
+
+def test_a_recovery_of_a_sound_project_goes_unnoticed_by_the_feed(site):
+    chat.create(site, {"a": 2, "b": 2})
+    site.project["feed"] = {"enabled": True}
+    site.configure()
+    site.run("archive", "a")
+    site.run("feed", "--consumer", "one")
+    site.run("recover")
+    site.application(chat.insert("b"))
+    assert [line["key"] for line in site.json("feed", "--consumer", "one")] == [["new"]]
+
+
 def test_a_lost_shard_is_given_up_by_name(site):
     chat.create(site, {"a": 3, "b": 3, "c": 3})
     site.run("archive", "a")
@@ -122,7 +159,8 @@ def test_a_lost_shard_is_given_up_by_name(site):
     lost, recovery = site.json("recover", "--lost", "shard-1", "--accept-loss")
     assert (lost["session"], lost["rows"], recovery["lost_rows"]) == (["a"], 6, 6)
     site.run("erase", "b")
-    site.twin.run("DELETE FROM messages WHERE session_id = 'a'; DELETE FROM sessions WHERE id = 'b'")
+    site.twin.run("DELETE FROM messages WHERE session_id = 'a'")
+    site.twin.run("DELETE FROM sessions WHERE id = 'b'")
     site.application(chat.insert("a"))
     assert site.drain()["sessions"] == 2
     site.assert_restores()
@@ -135,7 +173,7 @@ def test_stores_on_nodes_are_recovered_and_backed_up(site):
     site.run("shard", "add", "added", "--node", "far")
     site.run("rehome", "s000", "--to", "added")
     nodes.stop()
-    lose_journal(site)
+    site.lose_journal()
     nodes.start()
     assert site.json("recover")[0]["found_shards"] == ["added"]
     site.run("backup", "--out", "backup")
@@ -150,8 +188,10 @@ def test_stores_on_nodes_are_recovered_and_backed_up(site):
         shutil.copytree(site.folder / "backup/nodes" / name, site.folder / name)
     remove(site.root.path)
     shutil.copy(site.folder / "backup/roots/app.db", site.root.path)
-    lose_journal(site)
+    site.lose_journal()
     shutil.copy(site.folder / "backup/data/journal.db", site.data_dir)
+    if site.journal is not None:
+        site.run("move-journal")
     nodes.start()
     assert "coldshard recover" in site.refused("sweep")
     site.run("recover", "--discard-unclaimed")

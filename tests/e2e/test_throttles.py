@@ -4,7 +4,6 @@ import re
 import pytest
 
 from support import chat
-from support.oracle import Database
 from support.probes import scrape
 from support.process import free_loopback_address
 from support.wait import wait_for
@@ -15,6 +14,7 @@ def overrides(site):
             for line in site.json("throttle", "list") if line["overridden"]}
 
 
+@pytest.mark.both_journals
 def test_a_throttle_holds_at_once_and_after_a_restart_until_it_is_reset(site):
     chat.create(site, chat.many(20, 3))
     site.project["sweep"] = {"session_ceiling": 5}
@@ -41,13 +41,14 @@ def test_every_throttle_is_shown_as_it_can_be_set(site):
     assert len(shown) == 16
 
 
+@pytest.mark.both_journals
 def test_a_resting_sweep_follows_what_another_coordinator_has_set(site):
     chat.create(site, {"a": 3, "b": 3}, live=["b"])
     site.configure(sweep={"automatic": True, "interval": "365d"})
     server = site.serve()
     wait_for(lambda: '"sweep"' in server.stderr, "the first tick")
     site.application("UPDATE sessions SET ended_at = 1 WHERE id = 'b'")
-    Database(site.data_dir / "journal.db").run("""
+    site.journal_sql("""
         INSERT INTO throttles VALUES ('app', 'sweep.interval', '10ms'), ('app', 'later.x', '1')""")
     wait_for(lambda: site.root.count("messages") == 0, "the next tick")
 

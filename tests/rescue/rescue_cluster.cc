@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "storage/journal/copy.h"
 #include "storage/root/root_rescue.h"
 #include "storage/root/root_upkeep.h"
 #include "storage/shard/shard_rescue.h"
 #include "storage/shard/shard_upkeep.h"
+#include "tests/support/journals.h"
 
 namespace coldshard {
 namespace {
@@ -106,16 +108,30 @@ absl::StatusOr<Erasure> RescueCluster::EraseNow(const std::string& key) {
 
 std::filesystem::path RescueCluster::Save(const std::string& name) {
   std::filesystem::path saved = folder_ / RandomId();
-  CopyWithSqlite(FileOf(name), saved);
+  if (name == "journal") {
+    EXPECT_OK(SnapshotJournal(project().journal(), saved));
+  } else {
+    CopyWithSqlite(FileOf(name), saved);
+  }
   return saved;
 }
 
 void RescueCluster::PutBack(const std::filesystem::path& saved, const std::string& name) {
-  CopyWithSqlite(saved, FileOf(name));
+  if (name == "journal") {
+    const auto from = JournalDb::Open(saved, absl::Now).value();
+    EXPECT_OK(project().journal().Write([&](JournalTxn& target) {
+      return from->Get([&](JournalTxn& source) { return CopyJournal(source, target); }).status();
+    }));
+  } else {
+    CopyWithSqlite(saved, FileOf(name));
+  }
   Restart();
 }
 
 void RescueCluster::Lose(const std::string& name) {
+  if (name == "journal") {
+    WipeTestJournal();
+  }
   for (const char* suffix : {"", "-wal", "-shm"}) {
     std::filesystem::remove(FileOf(name).native() + suffix);
   }

@@ -4,7 +4,7 @@ A cell is (typeof, value). Text is compared as its stored bytes, and a real by i
 """
 import hashlib
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 from support.wait import HANG_SECONDS
 
@@ -99,10 +99,20 @@ def assert_same_dump(actual, expected):
         assert_same_rows(actual[table], rows, table)
 
 
+def _contents(path):
+    if path.name == "journal.db":
+        with suppress(sqlite3.DatabaseError), Database(path).connect() as db:
+            return db.execute("PRAGMA user_version").fetchall(), {
+                name: db.execute(f"SELECT * FROM {name}").fetchall() for name, in db.execute(
+                    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'actions'")}
+    return path.is_file() and hashlib.sha256(path.read_bytes()).digest()
+
+
 def fingerprint(folder):
-    """The contents of a folder, less the files that SQLite makes for a reader."""
+    """The contents of a folder, less the files that SQLite makes for a reader, and less the audit
+    log, which also records a command that fails."""
     return {
-        str(path.relative_to(folder)): path.is_file() and hashlib.sha256(path.read_bytes()).digest()
+        str(path.relative_to(folder)): _contents(path)
         for path in folder.rglob("*")
-        if not path.name.endswith("-shm")
+        if not path.name.endswith(("-shm", "journal.db-wal"))
         and not (path.name.endswith("-wal") and path.stat().st_size == 0)}

@@ -16,6 +16,7 @@ from typing import Any
 import psycopg2
 
 USER, PASSWORD = "keeper", "open-sesame"
+WRITE_LOCK = int.from_bytes(b"cold", "big")
 
 
 class Server:
@@ -100,6 +101,22 @@ class Journal:
 
     def value(self, statement: str) -> Any:
         return self.sql(statement)[0][0]
+
+    def _table_names(self) -> list[str]:
+        return [name for name, in self.sql(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'coldshard'")]
+
+    def _between_writes(self, script: str) -> None:
+        self.sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK}); {script}")
+
+    def save(self) -> None:
+        self._between_writes("CREATE SCHEMA saved;" + "".join(
+            f"CREATE TABLE saved.{name} AS TABLE {name};" for name in self._table_names()))
+
+    def rewind(self) -> None:
+        """To when it was saved, as if a standby that had fallen behind took over."""
+        self._between_writes("".join(f"DELETE FROM {name}; INSERT INTO {name} TABLE saved.{name};"
+                                     for name in self._table_names()))
 
     def tables(self) -> dict[str, tuple[list[str], list[tuple[Any, ...]]]]:
         """Each table's columns and rows, as SQLite would give them, from one snapshot."""

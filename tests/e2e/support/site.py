@@ -62,6 +62,18 @@ class Site(ExitStack):
             db.execute("COMMIT")
         return copy.path
 
+    def journal_sql(self, statement):
+        """Runs one statement on the journal, of whichever kind, and returns its rows."""
+        if self.journal is None:
+            return Database(self.journal_file()).rows(statement)
+        return self.journal.sql(statement)
+
+    def lose_journal(self):
+        if self.journal is not None:
+            self.journal.sql("DROP SCHEMA coldshard CASCADE")
+        for path in self.data_dir.glob("journal.db*"):
+            path.unlink()
+
     def table(self, name):
         return next(table for table in self.project["tables"] if table["name"] == name)
 
