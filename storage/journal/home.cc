@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/text.h"
 #include "storage/journal/copy.h"
+#include "storage/journal/migrations.h"
 #include "storage/journal/projects.h"
 #include "storage/journal/sqlite_journal.h"
 
@@ -65,6 +66,8 @@ absl::StatusOr<int64_t> MoveJournal(const std::filesystem::path& file,
                    Printable(file.native()) + " was moved to another database, and is out of date",
                    "point journal.url at that database; if it is lost, run `coldshard recover`");
     }
+    // Their owners are gone, which nobody could tell once the journal is shared.
+    RETURN_IF_ERROR(Migrations(*from, "", {}).ReleaseEveryLease());
     RETURN_IF_ERROR(to->Write([&](JournalTxn& target) {
       RETURN_IF_ERROR(RequireUnused(target));
       ASSIGN_OR_RETURN(rows,
