@@ -186,6 +186,23 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.service }} fail."
           runbook_url: docs/runbook.md#coldshardcallsfailing
 
+      - alert: ColdshardCertificateExpiring
+        expr: coldshard_tls_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The certificate of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}.
+          runbook_url: docs/runbook.md#coldshardcertificateexpiring
+
+      - alert: ColdshardCertificateRejected
+        expr: coldshard_tls_files_rejected == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its TLS files, and would not start again."
+          runbook_url: docs/runbook.md#coldshardcertificaterejected
+
       - alert: ColdshardGcFailing
         expr: |
           max by (job, project) (coldshard_gc_failed) == 1

@@ -393,3 +393,23 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="ColdshardFeedConsumerStalled", project="chat", consumer="gone"}'}
           - {value: 1, labels: '{alertname="ColdshardFeedConsumerMustResync", project="chat", consumer="gone"}'}
+
+  - name: a certificate runs down, and its first replacement is bad
+    interval: 1m
+    input_series:
+      - series: coldshard_tls_expiry_timestamp_seconds{instance="a"}
+        values: 605400x49 9000000x10  # A week and ten minutes.
+      - series: coldshard_tls_files_rejected{instance="a"}
+        values: 0x34 1x14 0x10
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ColdshardCertificateExpiring", instance="a"}'}
+      - expr: *firing
+        eval_time: 45m
+        exp_samples:
+          - {value: 1, labels: '{alertname="ColdshardCertificateExpiring", instance="a"}'}
+          - {value: 1, labels: '{alertname="ColdshardCertificateRejected", instance="a"}'}
+      - {expr: *firing, eval_time: 55m, exp_samples: []}

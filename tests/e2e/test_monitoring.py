@@ -7,8 +7,10 @@ import pytest
 import yaml
 
 from support import chat
+from support.certificates import Authority
+from support.probes import scrape
 from support.process import REPOSITORY, free_loopback_address
-from support.prometheus import Prometheus, http_get
+from support.prometheus import Prometheus
 from support.replica import enable_feed
 from support.wait import wait_for
 
@@ -29,7 +31,7 @@ def address(site):
 
 
 def samples(address):
-    lines = http_get(address, "/metrics")[1].splitlines()
+    lines = scrape(address).splitlines()
     pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
     return {series: float(value) for series, value in pairs}
 
@@ -44,6 +46,7 @@ def watch(site, address, rules):
 
 
 def serve_and_use_every_feature(site):
+    site.configure(tls=Authority(site.folder / "tls").issue("node.test").section)
     enable_feed(site)
     site.serve()
     site.drain()
@@ -57,7 +60,7 @@ def serve_and_use_every_feature(site):
 
 def test_metrics_follow_the_conventions_and_name_no_session(site, address):
     serve_and_use_every_feature(site)
-    text = http_get(address, "/metrics")[1]
+    text = scrape(address)
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     assert "private" not in text
 

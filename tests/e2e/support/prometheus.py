@@ -1,20 +1,11 @@
 """A real Prometheus server on loopback."""
-import http.client
 import json
 import subprocess
-from contextlib import closing
 from urllib.parse import urlencode
 
+from support.probes import get
 from support.process import free_loopback_address
-from support.wait import HANG_SECONDS, wait_for
-
-
-def http_get(address, path):
-    """Returns the status and the body."""
-    with closing(http.client.HTTPConnection(address, timeout=HANG_SECONDS)) as connection:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        return response.status, response.read().decode()
+from support.wait import wait_for
 
 
 class Prometheus:
@@ -36,14 +27,11 @@ class Prometheus:
 
         def ready():
             assert server.poll() is None
-            try:
-                return http_get(self._address, "/-/ready")[0] == 200
-            except ConnectionError:
-                return False
+            return get(self._address, "/-/ready")[0] == 200
         wait_for(ready, "Prometheus to start")
 
     def api(self, path, **parameters):
-        status, body = http_get(self._address, f"/api/v1/{path}?{urlencode(parameters)}")
+        status, body = get(self._address, f"/api/v1/{path}?{urlencode(parameters)}")
         assert status == 200, (parameters, body)
         return json.loads(body)["data"]
 
