@@ -22,7 +22,7 @@ endforeach()
 # These need none of the source tree's layout.
 install(FILES base/status.h client/client.h client/feed.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/coldshard)
-foreach(api IN ITEMS common feed search admin operations sessions upkeep)
+foreach(api IN ITEMS common feed search admin operations rescue sessions upkeep)
   set(stem ${PROJECT_BINARY_DIR}/proto/coldshard/v1/${api})
   install(FILES proto/coldshard/v1/${api}.proto ${stem}.pb.h ${stem}.grpc.pb.h
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/coldshard/v1)
