@@ -1,6 +1,6 @@
 #include "client/cli/format.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/descriptor.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "server/auth/caller.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/server_context.h>
 

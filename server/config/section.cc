@@ -1,6 +1,6 @@
 #include "server/config/section.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

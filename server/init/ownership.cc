@@ -1,6 +1,6 @@
 #include "server/init/ownership.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

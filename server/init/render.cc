@@ -1,6 +1,6 @@
 #include "server/init/render.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tests/audit/rows.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>

@@ -1,6 +1,6 @@
 #include "storage/journal/postgres/address.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <libpq-fe.h>
 
 #include <memory>
