@@ -32,7 +32,9 @@ const std::vector<Point> kPoints{
     {"journal.patrol", "insert cursors"},
     {"journal.project", "insert projects"},
     {"journal.project", "update projects"},
-    {"journal.shard", "insert shards"},
+    {"journal.locations", "insert locations"},
+    {"journal.begin-action", "insert actions"},
+    {"journal.end-action", "update actions"},
     {"journal.layout", ""},
 
     {"root.claim", "insert coldshard_store"},
@@ -44,6 +46,7 @@ const std::vector<Point> kPoints{
     {"root.finalize", "coldshard_sessions 2"},
     {"root.unfence", "delete coldshard_sessions"},
     {"root.ledger", "update coldshard_store"},
+    {"root.parents", "insert coldshard_parents_parts"},
     {"root.forget", "delete coldshard_parents_parts"},
     {"root.layout", ""},
 
@@ -60,7 +63,7 @@ const std::vector<Point> kPoints{
     {"shard.promote-index", "search_indexes 2"},
     {"shard.begin-index", "search_indexes 0"},
     {"shard.index", "insert search_spans"},
-    {"shard.rebuild-lease", "insert search_rebuild"},
+    {"shard.cover", "update search_indexes"},
     {"shard.layout", ""},
 };
 
@@ -74,7 +77,7 @@ std::string NameOfCommit(std::string_view file_name, const Changes& changes) {
     return each.name.starts_with(store) &&
            (each.change.empty() ? changes.empty() : changes.contains(std::string(each.change)));
   });
-  return point == kPoints.end() ? "unnamed: " + absl::StrJoin(changes, ", ")
+  return point == kPoints.end() ? std::string(store) + absl::StrJoin(changes, ", ")
                                 : std::string(point->name);
 }
 

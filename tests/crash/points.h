@@ -11,7 +11,7 @@ namespace coldshard {
 // state N.
 using Changes = std::set<std::string>;
 
-// Such as "root.finalize". A commit that has no name gets "unnamed", followed by its changes.
+// Such as "root.finalize". A commit that has no name of its own is named by its changes.
 std::string NameOfCommit(std::string_view file_name, const Changes& changes);
 
 }  // namespace coldshard

@@ -1,14 +1,17 @@
 // Puts a crash point before and after every commit to every SQLite file, through SQLite's own
 // hooks. The product has no part in this, so it can neither forget a point nor ship one.
 //
-//   CRASH_LOG     a file, to which each point is added as it is passed
-//   CRASH_POINT   "before NAME" or "after NAME": the process is killed there. NAME may be "any".
-//   CRASH_SKIP    how many times to pass that point first
+// $CRASH_LOG names a file that all of a test's processes share. Each adds the points that it
+// passes, as "before NAME" or "after NAME". The test writes the first line, "SKIP POINT": once that
+// point has been passed SKIP times, the next process to reach it is killed, and no other after it.
+// Its NAME may be "any".
 #define SQLITE_ENABLE_PREUPDATE_HOOK
 
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/file.h>
+#include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -22,20 +25,35 @@
 namespace coldshard {
 namespace {
 
-std::string Setting(const char* name, const char* otherwise) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? otherwise : value;
+bool Fires(std::ifstream log, const std::string& point) {
+  int skip = 0;
+  std::string wanted;
+  std::getline(log >> skip >> std::ws, wanted);
+  const auto is_wanted = [&](const std::string& each) {
+    return each == wanted || each.substr(0, each.find(' ')) + " any" == wanted;
+  };
+  for (std::string passed; std::getline(log, passed);) {
+    if (passed.starts_with("killed")) {
+      return false;
+    }
+    skip -= is_wanted(passed) ? 1 : 0;
+  }
+  return is_wanted(point) && skip == 0;
 }
 
-void Pass(const std::string& side, const std::string& name) {
-  static std::atomic<int> skips = std::stoi(Setting("CRASH_SKIP", "0"));
-  const std::string wanted = Setting("CRASH_POINT", "");
-  const bool fires = (wanted == side + " " + name || wanted == side + " any") && skips-- == 0;
-  std::ofstream(Setting("CRASH_LOG", "/dev/null"), std::ios::app)
-      << (fires ? "killed " : "") + side + " " + name + "\n";
+void Pass(const std::string& point) {
+  const char* const log = std::getenv("CRASH_LOG");
+  const int lock = log == nullptr ? -1 : open(log, O_RDONLY | O_CLOEXEC);
+  if (lock < 0) {
+    return;
+  }
+  flock(lock, LOCK_EX);
+  const bool fires = Fires(std::ifstream(log), point);
+  std::ofstream(log, std::ios::app) << (fires ? "killed " : "") + point + "\n";
   if (fires) {
     std::raise(SIGKILL);
   }
+  close(lock);
 }
 
 // Follows one connection's transactions, and ends with it.
@@ -115,7 +133,7 @@ class Watcher {
     if (IsWriting()) {
       const std::filesystem::path file = sqlite3_db_filename(db_, "main");
       committing_ = NameOfCommit(file.filename().native(), std::exchange(changes_, {}));
-      Pass("before", committing_);
+      Pass("before " + committing_);
     }
     return 0;
   }
@@ -127,7 +145,7 @@ class Watcher {
 
   void OnStatementEnd() {
     if (!committing_.empty() && !IsWriting()) {
-      Pass("after", std::exchange(committing_, {}));
+      Pass("after " + std::exchange(committing_, {}));
     }
   }
 

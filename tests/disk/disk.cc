@@ -11,25 +11,34 @@ namespace {
 
 constexpr size_t kSectorBytes = 512;
 
-void Write(std::optional<std::string>& content, size_t offset, std::string_view bytes) {
-  std::string& file = content ? *content : content.emplace();
+void Write(std::string& file, size_t offset, std::string_view bytes) {
   file.resize(std::max(file.size(), offset + bytes.size()));
   bytes.copy(&file[offset], bytes.size());
 }
 
-void Change(std::optional<std::string>& content, const Io& io) {
+void Change(Image& image, const Io& io) {
   if (io.kind == Io::Kind::kWrite) {
-    Write(content, io.offset, io.bytes);
+    Write(image[io.file], io.offset, io.bytes);
   } else if (io.kind == Io::Kind::kDelete) {
-    content.reset();
-  } else if (content) {
-    content->resize(io.offset);
+    image.erase(io.file);
+  } else if (image.contains(io.file)) {
+    image[io.file].resize(io.offset);
   }
 }
 
-void Put(Image& image, const std::string& name, const std::optional<std::string>& content) {
-  if (content) {
-    image[name] = *content;
+void ChangeSomeSectors(Image& image, std::span<const Io> changes, std::mt19937& random) {
+  // Rare losses leave whole commits after a hole, and frequent ones leave none.
+  std::bernoulli_distribution lost(random() % 2 == 0 ? 0.002 : 0.3);
+  for (const Io& io : changes) {
+    if (io.kind != Io::Kind::kWrite) {
+      Change(image, io);
+    }
+    for (size_t done = 0, size = 0; done < io.bytes.size(); done += size) {
+      size = kSectorBytes - (io.offset + done) % kSectorBytes;
+      if (!lost(random)) {
+        Write(image[io.file], io.offset + done, std::string_view(io.bytes).substr(done, size));
+      }
+    }
   }
 }
 
@@ -53,31 +62,10 @@ void WriteImage(const Image& image, const std::filesystem::path& folder) {
   }
 }
 
-Disk::Content Disk::File::Latest() const {
-  Content content = synced;
-  for (const Io& io : unsynced) {
-    Change(content, io);
-  }
-  return content;
-}
-
-void Disk::File::SyncFirst(size_t changes) {
-  for (const Io& io : std::span(unsynced).first(changes)) {
-    Change(synced, io);
-  }
-  unsynced.erase(unsynced.begin(), unsynced.begin() + static_cast<ptrdiff_t>(changes));
-}
-
-Disk::Disk(const Image& synced) {
-  for (const auto& [name, bytes] : synced) {
-    files_[name].synced = bytes;
-  }
-}
-
 void Disk::Apply(const Io& io) {
   File& file = files_[io.file];
   if (io.kind == Io::Kind::kSync) {
-    file.SyncFirst(file.unsynced.size());
+    file.synced = file.changes.size();
     if (std::exchange(file.syncs_folder, false)) {
       SyncDeletions(io.database());
     }
@@ -85,59 +73,54 @@ void Disk::Apply(const Io& io) {
     file.syncs_folder = io.file != io.database();
   } else if (io.kind == Io::Kind::kWrite || io.kind == Io::Kind::kTruncate ||
              io.kind == Io::Kind::kDelete) {
-    file.unsynced.push_back(io);
+    file.changes.push_back(io);
   }
 }
 
 void Disk::SyncDeletions(std::string_view database) {
   for (auto& [name, file] : files_) {
-    const auto last = std::find_if(file.unsynced.rbegin(), file.unsynced.rend(), [&](const Io& io) {
+    const auto last = std::find_if(file.changes.rbegin(), file.changes.rend(), [&](const Io& io) {
       return io.kind == Io::Kind::kDelete && io.database() == database;
     });
-    file.SyncFirst(file.unsynced.rend() - last);
+    file.synced = std::max<size_t>(file.synced, file.changes.rend() - last);
   }
 }
 
-Image Disk::Whole() const {
-  Image image;
+Disk::Remains Disk::Whole() const {
+  Remains remains;
   for (const auto& [name, file] : files_) {
-    Put(image, name, file.Latest());
+    remains[name].whole = file.changes.size();
   }
-  return image;
+  return remains;
 }
 
-std::vector<Image> Disk::LoseFileByFile() const {
-  std::vector<Image> images(1);
+std::vector<Disk::Remains> Disk::LoseFileByFile() const {
+  std::vector<Remains> all{Whole()};
   for (const auto& [name, file] : files_) {
-    const Content latest = file.Latest();
-    for (size_t i = 0, count = images.size(); i < count; ++i) {
-      if (latest != file.synced) {
-        Put(images.emplace_back(images[i]), name, latest);
-      }
-      Put(images[i], name, file.synced);
+    for (size_t i = 0, count = all.size(); file.synced < file.changes.size() && i < count; ++i) {
+      all.emplace_back(all[i])[name].whole = file.synced;
     }
   }
-  return images;
+  return all;
 }
 
-Image Disk::Tear(std::mt19937& random) const {
-  Image image;
+Disk::Remains Disk::Tear(std::mt19937& random) const {
+  Remains remains;
   for (const auto& [name, file] : files_) {
-    Content content = file.synced;
-    // Rare losses leave whole commits after a hole, and frequent ones leave none.
-    std::bernoulli_distribution lost(random() % 2 == 0 ? 0.002 : 0.3);
-    for (const Io& io : std::span(file.unsynced).first(random() % (file.unsynced.size() + 1))) {
-      if (io.kind != Io::Kind::kWrite) {
-        Change(content, io);
-      }
-      for (size_t done = 0, size = 0; done < io.bytes.size(); done += size) {
-        size = kSectorBytes - (io.offset + done) % kSectorBytes;
-        if (!lost(random)) {
-          Write(content, io.offset + done, std::string_view(io.bytes).substr(done, size));
-        }
-      }
+    remains[name] = {file.synced, random() % (file.changes.size() - file.synced + 1)};
+  }
+  return remains;
+}
+
+Image Disk::ImageOf(const Remains& remains) const {
+  Image image = first_;
+  for (const auto& [name, kept] : remains) {
+    const std::span<const Io> changes = files_.at(name).changes;
+    for (const Io& io : changes.first(kept.whole)) {
+      Change(image, io);
     }
-    Put(image, name, content);
+    std::mt19937 random(kept.whole + kept.torn);
+    ChangeSomeSectors(image, changes.subspan(kept.whole, kept.torn), random);
   }
   return image;
 }

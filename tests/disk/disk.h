@@ -1,11 +1,12 @@
 // What a disk may hold after a power cut, worked out from the I/O that came before it.
 #pragma once
 
+#include <compare>
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/disk/shim.h"
@@ -25,33 +26,38 @@ void WriteImage(const Image& image, const std::filesystem::path& folder);
 // files.
 class Disk {
  public:
-  explicit Disk(const Image& synced);
+  // Of one file's changes, the first `whole` survive, and some sectors of the next `torn`.
+  struct Kept {
+    size_t whole = 0;
+    size_t torn = 0;
+    auto operator<=>(const Kept&) const = default;
+  };
+  // By file. It is small, and stays true as more I/O is applied.
+  using Remains = std::map<std::string, Kept>;
+
+  explicit Disk(Image synced) : first_(std::move(synced)) {}
 
   void Apply(const Io& io);
 
   // What a killed process leaves: everything, though the kernel still holds some of it.
-  Image Whole() const;
-
-  // One image for each set of files that could lose all of their unsynced changes.
-  std::vector<Image> LoseFileByFile() const;
-
+  Remains Whole() const;
+  // One for each set of files that could lose all of their unsynced changes.
+  std::vector<Remains> LoseFileByFile() const;
   // Each file keeps some of its unsynced sectors.
-  Image Tear(std::mt19937& random) const;
+  Remains Tear(std::mt19937& random) const;
+
+  Image ImageOf(const Remains& remains) const;
 
  private:
-  using Content = std::optional<std::string>;  // Nothing if the file does not exist.
-
   struct File {
-    Content Latest() const;
-    void SyncFirst(size_t changes);
-
-    Content synced;
-    std::vector<Io> unsynced;
+    std::vector<Io> changes;
+    size_t synced = 0;
     bool syncs_folder = false;
   };
 
   void SyncDeletions(std::string_view database);
 
+  Image first_;
   std::map<std::string, File> files_;
 };
 

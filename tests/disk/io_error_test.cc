@@ -21,6 +21,7 @@ int ErrorFor(const Io& io) {
       return SQLITE_IOERR_FSYNC;
     case Io::Kind::kDelete:
       return SQLITE_IOERR_DELETE;
+    case Io::Kind::kLockCheckpoints:
     case Io::Kind::kUnmap:
       break;
   }
@@ -59,8 +60,13 @@ class IoError : public Trial {
       return outcome;
     };
     ASSERT_OK(run(SIZE_MAX));
-    ForCases(count, 4, [&](size_t nth) {
-      const absl::Status outcome = run(nth);
+    ForCases(count, 3, [&](size_t nth) {
+      absl::Status outcome = run(nth);
+      // Threads make the count vary a little.
+      while (struck.empty()) {
+        nth = count - 1;
+        outcome = run(nth);
+      }
       SCOPED_TRACE(fmt::format("I/O {}, {}, gave: {}", nth, first, outcome.ToString()));
       // Bytes that cannot be had for the moment are no reason to condemn a copy or an index.
       EXPECT_FALSE(Is(outcome, Reason::kDamaged));

@@ -21,12 +21,13 @@ struct LateMessage {
 };
 constexpr std::array<LateMessage, 3> kLateMessages{
     {{"after Copy", "a"}, {"after Finalize", "live"}, {"during Purge", "live"}}};
+constexpr size_t kFirstLateRowid = 1'000'000;
 
 std::string Insertion(size_t late) {
   return fmt::format(R"(BEGIN IMMEDIATE;
       INSERT INTO messages(rowid, id, session, body) VALUES ({0}, 'late{0}', '{1}', 'late');
       INSERT INTO search(rowid, body) VALUES ({0}, 'late'); COMMIT)",
-                     1000 + late, kLateMessages.at(late).session);
+                     kFirstLateRowid + late, kLateMessages.at(late).session);
 }
 
 // What had been acknowledged by some moment.
@@ -42,7 +43,7 @@ struct Event {
 };
 
 struct Cut {
-  Image image;
+  Disk::Remains remains;
   Promises promises;
   std::string moment;
 };
@@ -55,6 +56,7 @@ class PowerCut : public Trial {
     std::vector<Event> events;
     std::atomic<size_t> late_messages = 0;
     std::atomic<bool> returned = false;
+    std::mutex application_mutex;
     std::mutex point_mutex;
     std::string last_point;
     const auto note = [&](const Io& io) {
@@ -67,6 +69,7 @@ class PowerCut : public Trial {
     Observe(note);
     Restart();
     hook_ = [&](const std::string& point, const StoreName& /*store*/) {
+      const std::lock_guard application_lock(application_mutex);
       const size_t next = late_messages;
       if (application_writes && next < kLateMessages.size() && point == kLateMessages[next].point) {
         app_->Run(Insertion(next));
@@ -86,62 +89,52 @@ class PowerCut : public Trial {
     return events;
   }
 
-  // Cuts just before each sync, when there is most to lose.
-  std::vector<Cut> CutsIn(const std::vector<Event>& events, Disk disk) {
+  // Applies `events` to `disk`, and cuts just before each sync, when there is most to lose.
+  std::vector<Cut> CutsIn(const std::vector<Event>& events, Disk& disk) {
     std::vector<Cut> cuts;
-    std::set<std::tuple<size_t, size_t, bool>> seen;
-    for (const Event& event : events) {
-      if (event.io.kind == Io::Kind::kSync) {
-        std::vector<Image> images = disk.LoseFileByFile();
-        images.push_back(disk.Tear(random_));
-        for (size_t i = 0; i < images.size(); ++i) {
-          if (seen.emplace(Fingerprint(images[i]), event.before.late_messages,
-                           event.before.operation)
-                  .second) {
-            cuts.push_back({std::move(images[i]), event.before,
+    std::set<std::tuple<Disk::Remains, size_t, bool>> seen;
+    for (const auto& [io, before, point] : events) {
+      if (io.kind == Io::Kind::kSync) {
+        std::vector<Disk::Remains> all = disk.LoseFileByFile();
+        all.push_back(disk.Tear(random_));
+        for (size_t i = 0; i < all.size(); ++i) {
+          if (seen.emplace(all[i], before.late_messages, before.operation).second) {
+            cuts.push_back({all[i], before,
                             fmt::format("image {} of {}, since '{}', before a sync of {}", i,
-                                        images.size(), event.point, event.io.file)});
+                                        all.size(), point, io.file)});
           }
         }
       }
-      disk.Apply(event.io);
+      disk.Apply(io);
     }
     return cuts;
   }
 
-  audit::Findings RecoverFrom(const Cut& cut) {
-    Load(cut.image);
+  audit::Findings RecoverFrom(const Disk& disk, const Cut& cut) {
+    Load(disk.ImageOf(cut.remains));
     for (size_t late = 0; late < kLateMessages.size(); ++late) {
       // One that was under way may have been kept.
       if (late < cut.promises.late_messages ||
-          app_->Int(fmt::format("SELECT count(*) FROM messages WHERE rowid = {}", 1000 + late)) >
-              0) {
+          app_->Int(fmt::format("SELECT count(*) FROM messages WHERE rowid = {}",
+                                kFirstLateRowid + late)) > 0) {
         twin_->Run(Insertion(late));
       }
     }
     Restart();
     return Judge(cut.promises.operation);
   }
-
- private:
-  static size_t Fingerprint(const Image& image) {
-    size_t hash = 0;
-    for (const auto& [name, bytes] : image) {
-      hash = (hash * 31 + std::hash<std::string>()(name)) * 31 + std::hash<std::string>()(bytes);
-    }
-    return hash;
-  }
 };
 
 TEST_P(PowerCut, LosesNothing) {
-  const std::vector<Cut> cuts = CutsIn(Record(prepared_, GetParam() == "Sweep"), Disk(prepared_));
-  ForCases(cuts.size(), 10,
-           [&](size_t i) { EXPECT_THAT(RecoverFrom(cuts[i]), IsEmpty()) << cuts[i].moment; });
+  Disk disk(prepared_);
+  const std::vector<Cut> cuts = CutsIn(Record(prepared_, GetParam().ends_with("Sweep")), disk);
+  ForCases(cuts.size(), 8,
+           [&](size_t i) { EXPECT_THAT(RecoverFrom(disk, cuts[i]), IsEmpty()) << cuts[i].moment; });
 }
 
 // The next process sees commits that were never synced, and acts on them. Then the power goes.
 TEST_P(PowerCut, LosesNothingAfterAKillEither) {
-  constexpr int kCutsForEachKill = 4;
+  constexpr int kCutsForEachKill = 3;
   const std::vector<Event> events = Record(prepared_, /*application_writes=*/false);
   std::vector<size_t> syncs;
   for (size_t i = 0; i < events.size(); ++i) {
@@ -154,17 +147,31 @@ TEST_P(PowerCut, LosesNothingAfterAKillEither) {
     for (const Event& event : std::span(events).first(syncs[kill])) {
       disk.Apply(event.io);
     }
-    const std::vector<Cut> cuts = CutsIn(Record(disk.Whole(), /*application_writes=*/false), disk);
+    const std::vector<Cut> cuts =
+        CutsIn(Record(disk.ImageOf(disk.Whole()), /*application_writes=*/false), disk);
     for (int i = 0; i < kCutsForEachKill; ++i) {
       // Mostly early ones: each sync of the new process leaves less of the old one's to lose.
       const Cut& cut = cuts[random_() % (1 + random_() % cuts.size())];
-      EXPECT_THAT(RecoverFrom(cut), IsEmpty())
+      EXPECT_THAT(RecoverFrom(disk, cut), IsEmpty())
           << "killed since '" << events[syncs[kill]].point << "', then " << cut.moment;
     }
   });
 }
 
 INSTANTIATE_TEST_SUITE_P(During, PowerCut, testing::ValuesIn(Trial::Operations()), NameOfTrial);
+
+class BulkWork : public PowerCut {};
+
+TEST_P(BulkWork, HasItsLogRecycledBetweenBatches) {
+  const std::vector<Event> events = Record(prepared_, /*application_writes=*/false);
+  const auto starts_log = [](const Event& event) {
+    return event.io.kind == Io::Kind::kWrite && event.io.file == "root.db-wal" &&
+           event.io.offset == 0;
+  };
+  EXPECT_GE(std::ranges::count_if(events, starts_log), 3);
+}
+
+INSTANTIATE_TEST_SUITE_P(During, BulkWork, testing::Values("BulkSweep"), NameOfTrial);
 
 // The test of the test: each of these syncs is taken out of the recording in turn.
 class MissingSync : public PowerCut {};
@@ -185,11 +192,12 @@ TEST_P(MissingSync, IsCaught) {
                                (event.point == "before " + step || event.point == "during " + step);
                       }),
         0);
-    std::vector<Cut> cuts = CutsIn(events, Disk(prepared_));
+    Disk disk(prepared_);
+    std::vector<Cut> cuts = CutsIn(events, disk);
     std::erase_if(
         cuts, [&](const Cut& cut) { return cut.moment.find(planted.second) == std::string::npos; });
     EXPECT_TRUE(std::any_of(cuts.rbegin(), cuts.rend(), [&](const Cut& cut) {
-      return !RecoverFrom(cut).empty();
+      return !RecoverFrom(disk, cut).empty();
     })) << step;
   }
 }

@@ -64,8 +64,14 @@ const sqlite3_io_methods* Shim::File::Methods() {
       .xDeviceCharacteristics =
           [](sqlite3_file* file) { return Pass<&M::xDeviceCharacteristics>(file); },
       .xShmMap = [](sqlite3_file* file, auto... rest) { return Pass<&M::xShmMap>(file, rest...); },
-      .xShmLock = [](sqlite3_file* file,
-                     auto... rest) { return Pass<&M::xShmLock>(file, rest...); },
+      .xShmLock =
+          [](sqlite3_file* file, int first, int count, int flags) {
+            constexpr int kCheckpointLock = 1;
+            if (first == kCheckpointLock && (flags & SQLITE_SHM_LOCK) != 0) {
+              Ask(file, Io::Kind::kLockCheckpoints);
+            }
+            return Pass<&M::xShmLock>(file, first, count, flags);
+          },
       .xShmBarrier = [](sqlite3_file* file) { Pass<&M::xShmBarrier>(file); },
       .xShmUnmap = [](sqlite3_file* file,
                       auto... rest) { return Pass<&M::xShmUnmap>(file, rest...); },

@@ -19,7 +19,9 @@ struct Io {
     kTruncate,  // To `offset` bytes.
     kSync,
     kDelete,  // Followed by a kSync, if SQLite asks for the folder to be synced.
-    kUnmap,   // Cannot fail. Comes when a connection finds that another has written.
+    // These cannot fail.
+    kLockCheckpoints,
+    kUnmap,  // Comes when a connection finds that another has written.
   };
 
   Kind kind = Kind::kOpen;

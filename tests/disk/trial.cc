@@ -2,14 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "server/coordinator/moves.h"
-#include "server/upkeep/collect.h"
-#include "server/upkeep/erase.h"
-#include "storage/root/root_upkeep.h"
 #include "storage/search/rebuild.h"
-#include "storage/shard/shard_upkeep.h"
 
 namespace coldshard {
 namespace {
@@ -25,13 +22,22 @@ absl::Status Verdict(const Tally& tally) {
 }  // namespace
 
 std::vector<std::string> Trial::Operations() {
-  return {"FirstArchive",   "ArchiveWithoutWal",
-          "Sweep",          "Purge",
-          "Restore",        "RestoreWithoutWal",
-          "Rehome",         "AbandonArchive",
-          "AbandonRestore", "Gc",
-          "Erase",          "Rebuild",
-          "Compact"};
+  return {"FirstArchive",
+          "ArchiveWithoutWal",
+          "Sweep",
+          "BulkSweep",
+          "Purge",
+          "Restore",
+          "RestoreWithoutWal",
+          "Rehome",
+          "AbandonArchive",
+          "AbandonRestore",
+          "Gc",
+          "Erase",
+          "Rebuild",
+          "Compact",
+          "RecoverLostJournal",
+          "RecoverOlderRoot"};
 }
 
 Trial::Operation Trial::Define(const std::string& name) {
@@ -56,10 +62,15 @@ Trial::Operation Trial::Define(const std::string& name) {
     Restart();
   };
   const auto archived = [this] { return IsArchived("a"); };
+  const auto both_archived = [this] { return IsArchived("a") && IsArchived("b"); };
   const auto restored = [this] {
     return ShardOf("a").empty() && RowsInRoot("a") == 2 * kMessagesKept;
   };
   const auto abandoned = [this] { return Latest().state == MigrationState::kAbandoned; };
+  const auto recover = [this] { return RecoverNow({.discard_unclaimed = true}).status(); };
+  const auto recovered = [this] {
+    return audit::CheckSafe(site()).empty() && Read("b", "messages").ok() && IsArchived("b");
+  };
   const auto forget_a = [this] {
     twin_->Run(fmt::format("DELETE FROM sessions WHERE id = 'a'; {}", kReindex));
   };
@@ -67,11 +78,16 @@ Trial::Operation Trial::Define(const std::string& name) {
       {"FirstArchive",
        {[this] {
           Stop();
-          std::filesystem::remove(site().journal);
+          std::filesystem::remove(FileOf("journal"));
         },
         archive, archived}},
       {"ArchiveWithoutWal", {leave_wal, archive, archived}},
-      {"Sweep", {[] {}, drain, [this] { return IsArchived("a") && IsArchived("b"); }}},
+      {"Sweep", {[] {}, drain, both_archived}},
+      {"BulkSweep",
+       {.prepare = [this] { GrowSessions(); },
+        .run = drain,
+        .is_done = both_archived,
+        .is_slow = true}},
       {"Purge", {[this, archive] { Interrupt("during Purge", archive); }, drain, archived}},
       {"Restore", {park_both, restore, restored}},
       {"RestoreWithoutWal",
@@ -102,7 +118,7 @@ Trial::Operation Trial::Define(const std::string& name) {
           EXPECT_OK(Rehome("b"));
           app_->Run("DELETE FROM sessions WHERE id = 'a'");
           forget_a();
-          AdvanceClock(upkeep_.gc.grace + absl::Minutes(1));
+          PassGrace();
         },
         [this] {
           Job job;
@@ -115,10 +131,7 @@ Trial::Operation Trial::Define(const std::string& name) {
           park_both();
           forget_a();
         },
-        [this] {
-          Job job;
-          return Erase(estate(), job, Key("a")).status();
-        },
+        [this] { return EraseNow("a").status(); },
         [this] {
           return CopiesOn("one") == 1 &&
                  app_->Int("SELECT count(*) FROM sessions WHERE id = 'a'") == 0;
@@ -145,6 +158,25 @@ Trial::Operation Trial::Define(const std::string& name) {
           return app_->Int(
                      "SELECT count(*) FROM sqlite_schema WHERE name GLOB 'coldshard_pin_*'") == 0;
         }}},
+      {"RecoverLostJournal",
+       {[=, this] {
+          park("b");
+          Interrupt("during Purge", archive);
+          Stop();
+          std::filesystem::remove(FileOf("journal"));
+        },
+        recover, recovered, /*starts_safe=*/false}},
+      // A superseded copy becomes a home again, and a newer one is unclaimed.
+      {"RecoverOlderRoot",
+       {[=, this] {
+          park("b");
+          const std::filesystem::path older = Save("root");
+          EXPECT_OK(Restore("b"));
+          park("a");
+          PutBack(older, "root");
+          std::filesystem::remove(older);
+        },
+        recover, recovered, /*starts_safe=*/false}},
   };
   return operations.at(name);
 }
@@ -182,7 +214,7 @@ void Trial::Load(const Image& image) {
 }
 
 audit::Findings Trial::Judge(bool acknowledged) {
-  audit::Findings findings = audit::CheckSafe(site());
+  audit::Findings findings = operation_.starts_safe ? audit::CheckSafe(site()) : audit::Findings();
   const auto require = [&](bool holds, const std::string& finding) {
     if (!holds) {
       findings.push_back(finding);
@@ -208,7 +240,8 @@ audit::Findings Trial::Judge(bool acknowledged) {
 void Trial::ForCases(size_t cases, size_t quick_cases, const std::function<void(size_t)>& check) {
   ASSERT_GT(cases, 0);
   const char* const effort = std::getenv("COLDSHARD_TEST_EFFORT");
-  const size_t count = std::min(cases, quick_cases * (effort == nullptr ? 1 : std::stoul(effort)));
+  const size_t wanted = quick_cases * (effort == nullptr ? 1 : std::stoul(effort));
+  const size_t count = std::clamp<size_t>(operation_.is_slow ? wanted / 8 : wanted, 1, cases);
   for (size_t i = 0; i < count && !HasFailure(); ++i) {
     const size_t first = i * cases / count;
     check(first + random_() % ((i + 1) * cases / count - first));
@@ -216,11 +249,20 @@ void Trial::ForCases(size_t cases, size_t quick_cases, const std::function<void(
   fmt::print("ran {} of {} cases\n", count, cases);
 }
 
-Estate Trial::estate() {
-  return {std::shared_ptr<Project>(std::shared_ptr<void>(), &project()), MakeRootUpkeep(root_file_),
-          [this](const std::string& shard) -> absl::StatusOr<std::shared_ptr<ShardUpkeep>> {
-            return MakeShardUpkeep(shard_files_.at(shard), indexes_.at(shard));
-          }};
+// Each of the two sessions becomes a group that is worth a thread of its own, and the purge's
+// batches heavy enough for the log's keeper, whose limit they pass several times.
+void Trial::GrowSessions() {
+  storage_.chunk_rows = 2000;
+  storage_.max_batch_rows = 200;
+  storage_.max_wal_bytes = kUsualLogBytes;
+  for (Application* database : {app_.get(), twin_.get()}) {
+    database->Run(fmt::format(R"(
+        WITH RECURSIVE n(i) AS (SELECT 100 UNION ALL SELECT i + 1 FROM n WHERE i < 4200)
+        INSERT INTO messages SELECT column1 || (100 + i * 997 % 4201), column1, i % 5, 'bulk', NULL
+        FROM n CROSS JOIN (VALUES ('a'), ('b'));
+        INSERT INTO parts SELECT id, 'part' FROM messages WHERE body = 'bulk' ORDER BY rowid; {})",
+                              kReindex));
+  }
 }
 
 void Trial::Interrupt(const std::string& point, const std::function<absl::Status()>& move) {

@@ -6,15 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "server/upkeep/estate.h"
 #include "tests/disk/disk.h"
 #include "tests/disk/shim.h"
-#include "tests/support/cluster.h"
+#include "tests/rescue/rescue_cluster.h"
 
 namespace coldshard {
 
 // The parameter names the operation.
-class Trial : protected Shim, public Cluster, public testing::WithParamInterface<std::string> {
+class Trial : protected Shim,
+              public RescueCluster,
+              public testing::WithParamInterface<std::string> {
  public:
   static std::vector<std::string> Operations();
 
@@ -23,6 +24,8 @@ class Trial : protected Shim, public Cluster, public testing::WithParamInterface
     std::function<void()> prepare;
     std::function<absl::Status()> run;  // Can be repeated.
     std::function<bool()> is_done;
+    bool starts_safe = true;  // If not, the files agree only once it is done.
+    bool is_slow = false;
   };
 
   void SetUp() override;
@@ -37,7 +40,7 @@ class Trial : protected Shim, public Cluster, public testing::WithParamInterface
   audit::Findings Judge(bool acknowledged);
 
   // Calls `check` with numbers below `cases` until it fails the test: with `quick_cases` times
-  // $COLDSHARD_TEST_EFFORT of them, spread over the range. An effort of 1000 takes every one.
+  // $COLDSHARD_TEST_EFFORT of them, spread over the range. A slow operation gets an eighth.
   void ForCases(size_t cases, size_t quick_cases, const std::function<void(size_t)>& check);
 
   Operation operation_;
@@ -46,7 +49,7 @@ class Trial : protected Shim, public Cluster, public testing::WithParamInterface
 
  private:
   Operation Define(const std::string& name);
-  Estate estate();
+  void GrowSessions();
   void Interrupt(const std::string& point, const std::function<absl::Status()>& move);
   bool IsArchived(const std::string& key);
   int64_t CopiesOn(const std::string& shard);

@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/text.h"
+#include "storage/root/log_keeper.h"
 #include "storage/sql/database.h"
 #include "tests/disk/shim.h"
 #include "tests/support/application.h"
@@ -13,16 +14,21 @@
 namespace coldshard {
 namespace {
 
-// A connection of ours, or a bare one such as the application has.
+constexpr const char* kCheckpoint = "PRAGMA wal_checkpoint";
+
+// A bare connection such as the application has, one of ours, or the keeper of a root's log.
 class Party {
  public:
-  enum Kind { kBare, kOurs };
+  enum Kind { kBare, kOurs, kLogKeeper };
 
   Party(Kind kind, const std::filesystem::path& file) {
-    if (kind == kOurs) {
+    if (kind == kLogKeeper) {
+      keeper_ = std::make_unique<LogKeeper>(file, options_, [](absl::Duration) {});
+    } else if (kind == kOurs) {
       ours_ = Database::Open(file, Database::Mode::kExisting, absl::Milliseconds(10)).value();
     } else {
       bare_ = std::make_unique<Application>(file);
+      bare_->Run("SELECT * FROM first");
     }
   }
 
@@ -30,7 +36,11 @@ class Party {
     return ours_ != nullptr ? ours_->Script(sql).ok() : bare_->Try(sql).empty();
   }
 
+  bool Checkpoint() { return keeper_ != nullptr ? keeper_->Shrink().ok() : Run(kCheckpoint); }
+
  private:
+  const StorageOptions options_;
+  std::unique_ptr<LogKeeper> keeper_;
   std::unique_ptr<Database> ours_;
   std::unique_ptr<Application> bare_;
 };
@@ -42,7 +52,6 @@ CREATE TABLE acknowledged(n);
 CREATE TABLE first(n);
 INSERT INTO bulk VALUES (zeroblob(100000));
 )";
-constexpr const char* kCheckpoint = "PRAGMA wal_checkpoint";
 
 // Whether every commit is still there after the race.
 bool Survives(Party::Kind checkpointer_kind, Party::Kind writer_kind) {
@@ -54,18 +63,20 @@ bool Survives(Party::Kind checkpointer_kind, Party::Kind writer_kind) {
   {
     Party checkpointer(checkpointer_kind, folder / "race.db");
     Party writer(writer_kind, folder / "race.db");
-    // The writer's next commit is set to reset a long log, of which all has been copied.
-    EXPECT_TRUE(checkpointer.Run("SELECT * FROM first"));
-    EXPECT_TRUE(writer.Run("UPDATE bulk SET data = randomblob(100000)"));
-    EXPECT_TRUE(writer.Run(kCheckpoint));
+    bool begun = false;
+    bool armed = false;
     bool raced = false;
     shim.Observe([&](const Io& io) {
-      if (io.kind == Io::Kind::kUnmap && !std::exchange(raced, true)) {
+      if (io.kind == Io::Kind::kLockCheckpoints && !std::exchange(begun, true)) {
+        // The writer's next commit is set to reset a long log, of which all has been copied.
+        EXPECT_TRUE(writer.Run("UPDATE bulk SET data = randomblob(100000)"));
+        armed = writer.Checkpoint();
+      } else if (io.kind == Io::Kind::kUnmap && armed && !std::exchange(raced, true)) {
         EXPECT_TRUE(writer.Run("INSERT INTO first VALUES (1)"));
       }
       return SQLITE_OK;
     });
-    EXPECT_TRUE(checkpointer.Run(kCheckpoint));
+    EXPECT_TRUE(checkpointer.Checkpoint());
     shim.StopObserving();
     EXPECT_TRUE(raced);
     EXPECT_TRUE(writer.Run("INSERT INTO acknowledged VALUES (1)"));
@@ -87,6 +98,11 @@ TEST_F(WalReset, OurCheckpointLosesNothing) { EXPECT_TRUE(Survives(Party::kOurs,
 
 TEST_F(WalReset, OurWriteDoesNotMakeTheApplicationsCheckpointLoseAnything) {
   EXPECT_TRUE(Survives(Party::kBare, Party::kOurs));
+}
+
+TEST_F(WalReset, TheLogKeepersCheckpointLosesNothing) {
+  EXPECT_TRUE(Survives(Party::kLogKeeper, Party::kBare));
+  EXPECT_TRUE(Survives(Party::kLogKeeper, Party::kOurs));
 }
 
 TEST_F(WalReset, TwoOfOurConnectionsLoseNothing) {

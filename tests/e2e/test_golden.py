@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from support.oracle import Database
+from support.oracle import Database, fingerprint
 from support.process import REPOSITORY
 
 ARCHIVES = sorted((REPOSITORY / "tests/golden").glob("*.tar.xz"))
@@ -40,6 +40,9 @@ def test_golden_stores_are_read_searched_and_restored(site, archive, recovered):
 def test_a_later_format_is_refused_untouched(site, file, change):
     unpack(site, ARCHIVES[-1])
     Database(site.folder / file).run(change)
-    with site.unchanged():
-        for command in ["restore rehomed", "erase rehomed", "recover", "backup --out backup"]:
-            assert "a later release wrote" in site.refused(*command.split())
+    before = fingerprint(site.folder)
+    for command in ["restore rehomed", "erase rehomed", "recover", "backup --out backup"]:
+        assert "a later release wrote" in site.refused(*command.split())
+    # A journal that can be read records that the commands were tried.
+    changed = {name for name, _ in fingerprint(site.folder).items() ^ before.items()}
+    assert changed <= {"data/journal.db", "data/scratch"} - {file}

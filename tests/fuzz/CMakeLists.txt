@@ -17,6 +17,7 @@ foreach(name IN ITEMS chunk feed_cursor manifest page_token query tuple)
   coldshard_target(${name}_fuzz WIRING)
   target_link_libraries(${name}_fuzz PRIVATE fuzz_driver coldshard_storage zstd::libzstd_shared)
 endforeach()
+target_sources(page_token_fuzz PRIVATE ../support/searching.cc)
 target_link_libraries(page_token_fuzz PRIVATE coldshard_test_cluster)
 
 # Only the parsers report their coverage, so the tests that share this build stay quick.
@@ -24,7 +25,7 @@ if(COLDSHARD_SANITIZE MATCHES address)
   set(parsers
     codec/chunk.cc codec/column.cc codec/layout.cc codec/token.cc codec/tuple.cc feed/cursor.cc
     search/definition.cc search/query_text.cc sessions/archive_page.cc sessions/root_page.cc
-    sessions/session_reader.cc sql/utf16.cc)
+    search/search.cc sessions/session_list.cc sessions/session_reader.cc sql/utf16.cc)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/storage/)
   set_property(SOURCE ${parsers} TARGET_DIRECTORY coldshard_storage
     APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)

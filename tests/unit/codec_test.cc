@@ -170,6 +170,16 @@ TEST(Chunks, ThatWouldInflateHugelyAreRefused) {
       FailsWith(Reason::kDamaged));
 }
 
+TEST(Chunks, OfALaterVersionAreRefused) {
+  const std::string layout = EncodeLayout(kLayout);
+  Chunk chunk = Forge("", 0);
+  EXPECT_OK(ChunkDecoder().Decode(chunk, layout, kGeneration));
+  chunk.data[0] = 2;
+  EXPECT_THAT(
+      ChunkDecoder().Decode(WithChecksum(chunk, layout, kGeneration), layout, kGeneration).status(),
+      FailsWith(Reason::kNewerFormat));
+}
+
 TEST(Layouts, RefuseEveryTruncationAndALaterVersion) {
   std::string bytes = EncodeLayout(kLayout);
   for (size_t size = 0; size < bytes.size(); ++size) {

@@ -1,4 +1,5 @@
 """A site whose processes can be killed at a named crash point (tests/crash)."""
+import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -15,6 +16,8 @@ KILLED = -9
 class Embedded:
     """Each command plays every role in its own process."""
 
+    side = "before"
+
     def __init__(self, site):
         self.site = site
         self._log = site.folder.with_suffix(".points")
@@ -30,20 +33,21 @@ class Embedded:
 
     def passed(self):
         """The points that the last `run` passed, in order."""
-        return self._log.read_text().splitlines()
+        return self._log.read_text().splitlines()[1:]
 
     def killed_at(self):
         return [line.removeprefix("killed ") for line in self.passed() if line.startswith("killed")]
 
-    def run(self, command, point="", skip=0):
-        """Runs `command` until it ends, or until the process that passes `point` is killed."""
-        self._log.write_text("")
-        self._run(command, {
-            "binary": CRASHING,
-            "env": {"CRASH_LOG": str(self._log), "CRASH_POINT": point, "CRASH_SKIP": str(skip)}})
+    def _arm(self, point="nowhere", skip=0):
+        """Returns the options of a process that heeds it."""
+        with open(self._log, "a") as log:
+            fcntl.flock(log, fcntl.LOCK_EX)
+            self._log.write_text(f"{skip} {point}\n")
+        return {"binary": CRASHING, "env": {"CRASH_LOG": str(self._log)}}
 
-    def _run(self, command, armed):
-        process = self.site.start(*command, **armed).finish((0, KILLED))
+    def run(self, command, *point_and_skip):
+        """Runs `command` until it ends, or until the process that passes the point is killed."""
+        process = self.site.start(*command, **self._arm(*point_and_skip)).finish((0, KILLED))
         process.finish(KILLED if self.killed_at() else 0)
 
     def finish(self, command):
@@ -56,6 +60,8 @@ class Split(Embedded):
 
     One is killed, and the other two run on and meet its successor.
     """
+
+    side = "after"  # So the reply is lost.
 
     def __init__(self, site):
         super().__init__(site)
@@ -73,32 +79,31 @@ class Split(Embedded):
             server.kill()
         super().load()
 
-    def _start_the_dead(self, options):
+    def run(self, command, *point_and_skip):
         roles = {
             "near": (["storage", "--node", "near"], self.site.folder / "near.sock"),
             "far": (["storage", "--node", "far"], self.site.folder / "far.sock"),
             "coordinator": (["coordinator"], self.site.socket)}
-        for name, (role, socket) in roles.items():
-            if name not in self._servers or not self._servers[name].running:
-                server = self._servers[name] = self.site.start("serve", "--role", *role, **options)
-                wait_for(lambda: is_listening(socket) or not server.running, name)
-
-    def _run(self, command, armed):
-        self._start_the_dead(armed)
+        dead = [name for name in roles
+                if name not in self._servers or not self._servers[name].running]
+        armed = self._arm(*point_and_skip)
+        for name in dead:
+            role, socket = roles[name]
+            server = self._servers[name] = self.site.start("serve", "--role", *role, **armed)
+            wait_for(lambda: is_listening(socket) or not server.running, name)
         if not self.killed_at():
-            self._command(command)
+            self._repeat(command)
         if self.killed_at():
             wait_for(lambda: KILLED in [each.returncode for each in self._servers.values()],
                      "the server to die")
 
-    def _command(self, command):
-        """Repeats it while the servers are finding each other again."""
+    def _repeat(self, command):
+        """It fails while the servers are finding each other again."""
         def ended():
             process = self.site.run(*command, "--server", f"unix:{self.site.socket}", status=(0, 1))
             return process.returncode == 0 or self.killed_at()
         wait_for(ended, f"{command} to succeed")
 
     def finish(self, command):
-        self._log.write_text("")
-        self._start_the_dead({})
-        self._command(command)
+        self.run(command)
+        self._repeat(["recover", "--dry-run"])  # Changes nothing, and needs every node.

@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -20,10 +21,12 @@ def with_private_mounts(test):
         if subprocess.run([*UNSHARE, "true"]).returncode != 0:
             pytest.skip("this system does not allow a private mount namespace")
         name = os.environ["PYTEST_CURRENT_TEST"].split("::")[1].rsplit(" ", 1)[0]
-        subprocess.run(
-            [*UNSHARE, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider",
-             "--basetemp", site.folder / "inside", f"{test.__code__.co_filename}::{name}"],
-            env=os.environ | {INSIDE: "1"}, check=True)
+        # A short path, since a socket's must be.
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(
+                [*UNSHARE, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider",
+                 "--basetemp", folder, f"{test.__code__.co_filename}::{name}"],
+                env=os.environ | {INSIDE: "1"}, check=True)
     return run
 
 
