@@ -14,6 +14,7 @@ function(coldshard_test name)
 endfunction()
 
 add_subdirectory(audit)
+add_subdirectory(model)
 add_subdirectory(simulation)
 
 add_library(coldshard_test_cluster support/application.cc support/cluster.cc support/journals.cc)
@@ -34,9 +35,11 @@ coldshard_test(storage_test
 coldshard_test(protocol_test
   protocol/abandon_test.cc protocol/crash_test.cc protocol/epoch_test.cc protocol/failure_test.cc
   protocol/interleaving_test.cc protocol/paging_test.cc protocol/upkeep_test.cc
-  audit/audit_test.cc protocol/journal_test.cc
+  audit/audit_test.cc protocol/journal_test.cc protocol/evidence_test.cc protocol/overlap_test.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(storage_test protocol_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+coldshard_test(property_test property/random_root.cc property/round_trip_test.cc
+  LIBS coldshard_test_cluster)
 coldshard_test(rescue_test rescue/backup_test.cc rescue/recover_test.cc rescue/rescue_cluster.cc
   LIBS coldshard_test_cluster coldshard_rescue)
 set_target_properties(rescue_test PROPERTIES UNITY_BUILD ON)
@@ -44,6 +47,8 @@ coldshard_test(search_test
   protocol/feed_test.cc protocol/rebuild_test.cc protocol/search_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
+add_test(NAME Mutation.EveryPatternFitsTheCode
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/mutation/run.py --patterns)
 add_subdirectory(crash)
 add_subdirectory(disk)
 add_subdirectory(fuzz)

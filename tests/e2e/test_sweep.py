@@ -30,6 +30,19 @@ def test_a_session_above_the_budget_is_taken_alone(site):
     site.assert_restores()
 
 
+def test_a_blocked_largest_yields_and_a_tick_that_moves_nothing_says_so(site):
+    chat.create(site, {"large": 9, "small": 2})
+    site.application("""
+        CREATE TABLE pins(message_id TEXT REFERENCES messages(id));
+        INSERT INTO pins SELECT id FROM messages WHERE session_id = 'large' LIMIT 1""")
+    site.configure(sweep={"session_ceiling": 1})
+    assert tick(site) == {"small"}
+    said = site.run("sweep").stdout
+    assert "Moved nothing, despite a backlog" in said and "Blocked for now: 1 session" in said
+    site.application("DELETE FROM pins")
+    assert tick(site) == {"large"}
+
+
 def test_a_tick_stops_at_its_row_budget(site):
     chat.create(site, chat.many(10, 100), parts=0)
     site.configure(sweep={"row_budget": 300})

@@ -28,6 +28,7 @@ constexpr std::array<FaultInfo, static_cast<size_t>(Fault::kCount)> kFaults{{
     {"pause", 150},
     {"clock jump", 300},
     {"failed commit", 50},
+    {"unanswered commit", 40},
 }};
 
 Chaos* current = nullptr;
@@ -64,7 +65,7 @@ bool IsExplained(const absl::Status& status) {
 
 }  // namespace
 
-Chaos::Chaos(uint64_t seed, Bug bug) : bug_(bug), random_(seed) {
+Chaos::Chaos(uint64_t seed, Bug bug) : Dice(seed), bug_(bug) {
   StartTime([this, seed](std::string_view why) {
     constexpr size_t kLinesShown = 60;
     const std::vector<std::string>& trace = report_.trace;

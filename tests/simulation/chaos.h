@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <iterator>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -14,6 +12,7 @@
 #include "absl/status/status.h"
 #include "tests/simulation/report.h"
 #include "tests/simulation/scheduler.h"
+#include "tests/support/dice.h"
 
 struct sqlite3;
 
@@ -32,11 +31,12 @@ enum class Fault {
   kPause,
   kClockJump,
   kFailedCommit,
+  kUnansweredCommit,  // A shared journal commits, and its client cannot find that out.
   kCount,
 };
 
 // One at a time: it hooks each SQLite connection that a simulated process opens.
-class Chaos {
+class Chaos : public Dice {
  public:
   // The lease time that its delays are scaled to.
   static constexpr absl::Duration kLease = absl::Milliseconds(60);
@@ -51,16 +51,6 @@ class Chaos {
 
   Bug bug() const { return bug_; }
 
-  int64_t Below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
-  bool OneIn(int64_t chances) { return Below(chances) == 0; }
-  template <typename Items>
-  auto Pick(const Items& items) {
-    return *std::next(std::begin(items), Below(std::ssize(items)));
-  }
-  template <typename Item>
-  Item Pick(std::initializer_list<Item> items) {
-    return items.begin()[Below(std::ssize(items))];
-  }
   // Mostly short: each halving of `longest` is as likely as any other.
   absl::Duration UpTo(absl::Duration longest);
 
@@ -92,7 +82,6 @@ class Chaos {
   bool MayCommit(sqlite3* db);
 
   const Bug bug_;
-  std::mt19937_64 random_;
   absl::Time started_at_;
   std::array<int64_t, static_cast<size_t>(Fault::kCount)> one_in_{};  // 0 for never.
   std::deque<Process> processes_;

@@ -65,6 +65,8 @@ class Host {
     return receive();
   }
 
+  void Stop() { life_ = {}; }
+
  private:
   struct Life {
     Process* process = nullptr;

@@ -20,6 +20,10 @@ void Operator::Act() {
     SetFrozen(true).IgnoreError();
     absl::SleepFor(chaos.UpTo(2 * Chaos::kLease));
     SetFrozen(false).IgnoreError();
+  } else if (chaos.OneIn(12)) {
+    Command("sweep --until-drained", [](Coordinator& coordinator, Job& job) {
+      return Sweeper(coordinator.project()).Drain(job);
+    }).IgnoreError();
   } else if (chaos.OneIn(32)) {
     Erase(workload_.AnySession()).IgnoreError();
   } else {

@@ -62,6 +62,7 @@ class RemoteStore : public Interface {
 
  protected:
   Host<Node>& host_;
+  World& world_;
 
  private:
   absl::StatusOr<BatchResult> WithBug(const std::string& method, Store::Step step,
@@ -107,7 +108,6 @@ class RemoteStore : public Interface {
     });
   }
 
-  World& world_;
   const StoreName name_;
 };
 
@@ -121,7 +121,11 @@ class RemoteRoot final : public RemoteStore<Root, RootNode> {
     return COLDSHARD_SEND(store, Resolve, binding, key);
   }
   absl::StatusOr<SurveyPage> Survey(const Binding& binding, const SurveyRequest& request) override {
-    return COLDSHARD_SEND(store, Survey, binding, request);
+    ASSIGN_OR_RETURN(SurveyPage page, COLDSHARD_SEND(store, Survey, binding, request));
+    for (Candidate& candidate : page.candidates) {
+      candidate.rows += world_.phantom_rows();
+    }
+    return page;
   }
   absl::StatusOr<AuditPage> Audit(const Binding& binding, Generation after,
                                   int64_t limit) override {

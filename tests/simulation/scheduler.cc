@@ -86,6 +86,12 @@ void StartTime(std::function<void(std::string_view why)> on_stuck) {
 
 void SkipTime(absl::Duration duration) { TheSchedule().now += duration; }
 
+void AwaitOtherThreads() {
+  while (TheSchedule().tasks.size() > 1) {
+    Wait(nullptr, TrueTime() + absl::Seconds(1));
+  }
+}
+
 bool Wait(const void* event, absl::Time deadline) {
   Task& task = *TheSchedule().running;
   task.awaited = event;

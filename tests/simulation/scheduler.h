@@ -5,8 +5,8 @@
 // follows from the durations slept, and no sleep takes any time.
 //
 // The product needs no change for this: seams.cc puts the scheduler under the clock, the sleeps,
-// the threads and the absl::Mutex of any program that links it. A thread that blocks on anything
-// else, such as a std::mutex, keeps the baton and so hangs the program.
+// the threads, the futures and the absl::Mutex of any program that links it. A thread that blocks
+// on anything else, such as a std::mutex, keeps the baton and so hangs the program.
 #pragma once
 
 #include <cstdint>
@@ -51,6 +51,9 @@ void StartTime(std::function<void(std::string_view why)> on_stuck);
 
 // Every wait that ends within `duration` is due at once, so a periodic task runs only once.
 void SkipTime(absl::Duration duration);
+
+// Lets time pass until every other thread, of which none may be periodic, has ended.
+void AwaitOtherThreads();
 
 // For seams.cc.
 

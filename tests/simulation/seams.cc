@@ -1,17 +1,23 @@
-// Replaces the few functions through which the product, Abseil and SQLite tell the time, sleep,
-// wait and start threads. A program's own definitions come before those of its shared libraries.
+// Replaces the few functions through which the product, Abseil, libstdc++ and SQLite tell the time,
+// sleep, wait, start threads and size up the machine. A program's own definitions come before those
+// of its libraries.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/statvfs.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <ctime>
+#include <future>
 #include <memory>
 #include <set>
+#include <thread>
 
 #include "absl/base/internal/thread_identity.h"
 #include "absl/synchronization/internal/per_thread_sem.h"
 #include "absl/time/clock.h"
+#include "base/async.h"
 #include "tests/simulation/scheduler.h"
 
 namespace {
@@ -52,8 +58,46 @@ absl::Time absl::Now() {
   return sim::TrueTime() + (process == nullptr ? absl::ZeroDuration() : process->clock_error);
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+// Without the pool, whose idle threads would carry over from one seed to the next.
+void coldshard::RunAside(std::function<void()> task) { std::thread(std::move(task)).detach(); }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the libraries' are reserved.
+
+unsigned std::thread::hardware_concurrency() noexcept { return 2; }
+
+std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
+  return time_point(nanoseconds(absl::ToUnixNanos(sim::TrueTime())));
+}
+
+// Every wait for a std::future goes through these three. False means that it timed out.
+bool std::__atomic_futex_unsigned_base::_M_futex_wait_until(unsigned* word, unsigned /*value*/,
+                                                            bool has_timeout, chrono::seconds whole,
+                                                            chrono::nanoseconds rest) {
+  return sim::Wait(word, has_timeout ? absl::UnixEpoch() + absl::FromChrono(whole + rest)
+                                     : absl::InfiniteFuture());
+}
+
+bool std::__atomic_futex_unsigned_base::_M_futex_wait_until_steady(unsigned* word, unsigned value,
+                                                                   bool has_timeout,
+                                                                   chrono::seconds whole,
+                                                                   chrono::nanoseconds rest) {
+  return _M_futex_wait_until(word, value, has_timeout, whole, rest);
+}
+
+void std::__atomic_futex_unsigned_base::_M_futex_notify_all(unsigned* word) { sim::Signal(word); }
+
 extern "C" {
+
+// Batches and placement go by the free space, so every disk has a terabyte.
+int statvfs(const char* /*path*/, struct statvfs* disk) noexcept {
+  constexpr fsblkcnt_t kBlocks = 1 << 28;
+  *disk = {.f_bsize = 4096,
+           .f_frsize = 4096,
+           .f_blocks = kBlocks,
+           .f_bfree = kBlocks,
+           .f_bavail = kBlocks};
+  return 0;
+}
 
 int gettimeofday(timeval* now, void* /*zone*/) noexcept {
   *now = absl::ToTimeval(absl::Now());

@@ -1,6 +1,8 @@
 #include "tests/simulation/simulation.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -8,6 +10,7 @@
 
 #include "tests/simulation/consumer.h"
 #include "tests/simulation/operator.h"
+#include "tests/simulation/reader.h"
 
 namespace coldshard::simulation {
 namespace {
@@ -18,6 +21,7 @@ class Simulation {
       : chaos_(chaos),
         world_(chaos, folder),
         workload_(world_),
+        reader_(world_, workload_),
         operator_(world_, workload_),
         consumer_(world_) {
     chaos.set_on_crash([this] { chaos_.Find(audit::CheckSafe(world_.site())); });
@@ -39,7 +43,7 @@ class Simulation {
     std::vector<std::thread> others;
     const auto repeat = [&](absl::Duration pause, const std::function<void()>& act) {
       others.emplace_back([&, pause, act] {
-        for (int left = kMostActs; left > 0; --left) {
+        for (int left = kMostActs; raging && left > 0; --left) {
           absl::SleepFor(pause / 4 + chaos_.UpTo(3 * pause));
           if (raging) {
             act();
@@ -47,10 +51,11 @@ class Simulation {
         }
       });
     };
-    for (int64_t number = 0; number < World::kCoordinators; ++number) {
-      repeat(3 * Chaos::kLease, [this, number] { Tick(number).IgnoreError(); });
+    for (Host<Coordinator>& host : world_.coordinators()) {
+      repeat(3 * Chaos::kLease, [this, &host] { Tick(host).IgnoreError(); });
     }
-    repeat(chaos_.Pick({1, 2, 6}) * Chaos::kLease / 4, [this] { workload_.Act(); });
+    repeat(chaos_.Pick({1, 2, 6}) * Chaos::kLease / 4,
+           [this] { chaos_.OneIn(4) ? reader_.Act() : workload_.Act(); });
     repeat(Chaos::kLease / 2, [this] { operator_.AbandonAny(); });
     if (world_.spec().feed.enabled) {
       repeat(3 * Chaos::kLease, [this] { consumer_.CatchUp().IgnoreError(); });
@@ -70,8 +75,8 @@ class Simulation {
     }
   }
 
-  absl::Status Tick(int64_t number) {
-    return world_.Command(world_.coordinator(number), "sweep",
+  absl::Status Tick(Host<Coordinator>& host) {
+    return world_.Command(host, "sweep",
                           [](Coordinator& node, Job& job) { return node.sweeper->Tick(job); });
   }
 
@@ -88,8 +93,9 @@ class Simulation {
       return absl::OkStatus();
     }
     for (const std::string& session : workload_.Sessions()) {
-      RETURN_IF_ERROR(workload_.CheckSession(session));
+      RETURN_IF_ERROR(reader_.CheckSession(session));
     }
+    RETURN_IF_ERROR(world_.is_searched() ? reader_.CheckSearch() : absl::OkStatus());
     if (world_.spec().feed.enabled) {
       RETURN_IF_ERROR(consumer_.CatchUp());
       chaos_.Find(consumer_.replica().Check(workload_.twin()));
@@ -104,7 +110,7 @@ class Simulation {
     constexpr int kMostRounds = 3;
     audit::Findings findings;
     for (int round = 0; round < kMostRounds; ++round) {
-      RETURN_IF_ERROR(Tick(chaos_.Below(World::kCoordinators)));
+      RETURN_IF_ERROR(Tick(world_.AnyCoordinator()));
       World::PassEveryDeadline();
       RETURN_IF_ERROR(operator_.Collect());
       findings = audit::CheckSettled(world_.site());
@@ -124,13 +130,26 @@ class Simulation {
   Chaos& chaos_;
   World world_;
   Workload workload_;
+  Reader reader_;
   Operator operator_;
   FeedConsumer consumer_;
 };
 
+// Only one thread runs at a time, so SQLite needs no locks and the allocator one arena.
+bool TuneForSpeed() {
+  sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MXFAST, 0);
+  mallopt(M_MMAP_THRESHOLD, 16 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 256 * kMiB);
+  return true;
+}
+
 }  // namespace
 
 Report Simulate(uint64_t seed, Bug bug) {
+  [[maybe_unused]] static const bool tuned = TuneForSpeed();
   // In memory, where syncs cost nothing.
   const std::filesystem::path folder = fmt::format("/dev/shm/coldshard-simulation-{}", getpid());
   std::filesystem::remove_all(folder);

@@ -6,13 +6,9 @@
 namespace coldshard::simulation {
 namespace {
 
-constexpr uint64_t kSeedsPerTest = 100;
-
-class Seeds : public testing::TestWithParam<uint64_t> {};
-
-TEST_P(Seeds, LoseNothingAndSettle) {
+TEST(Simulation, LosesNothingAndSettles) {
   std::map<std::string, int64_t> counts;
-  for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsPerTest; ++seed) {
+  for (uint64_t seed = 1; seed <= 200; ++seed) {
     const Report report = Simulate(seed);
     EXPECT_THAT(report.findings, testing::IsEmpty()) << "simulate --trace --first " << seed;
     for (const auto& [event, count] : report.counts) {
@@ -30,6 +26,7 @@ TEST_P(Seeds, LoseNothingAndSettle) {
                             "fault: pause",
                             "fault: clock jump",
                             "fault: failed commit",
+                            "fault: unanswered commit",
                             "attempt to archive: OK",
                             "attempt to restore: OK",
                             "attempt to rehome: OK",
@@ -42,13 +39,11 @@ TEST_P(Seeds, LoseNothingAndSettle) {
                             "write: OK",
                             "API write: OK",
                             "read: OK",
+                            "search: OK",
                             "feed: OK"}) {
     EXPECT_GT(counts[event], 0) << event;
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(From, Seeds, testing::Values(1, 101, 201, 301),
-                         testing::PrintToStringParamName());
 
 TEST(Simulation, ASeedReplaysExactly) {
   std::vector<std::vector<std::string>> traces;

@@ -3,13 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "server/coordinator/moves.h"
-#include "storage/sessions/session_reader.h"
-#include "tests/audit/rows.h"
-#include "tests/simulation/cells.h"
 
 namespace coldshard::simulation {
 namespace {
@@ -20,7 +16,7 @@ PRAGMA journal_mode = MEMORY;
 BEGIN;
 CREATE TABLE sessions(id TEXT PRIMARY KEY, title TEXT, ended_at INTEGER);
 CREATE TABLE messages(id TEXT PRIMARY KEY, session TEXT REFERENCES sessions ON DELETE CASCADE,
-                      body TEXT, data BLOB DEFAULT x'0000');
+                      body TEXT, data BLOB DEFAULT (zeroblob({})));
 CREATE INDEX messages_by_session ON messages(session);
 CREATE TABLE parts(id TEXT PRIMARY KEY, message TEXT REFERENCES messages ON DELETE CASCADE, value);
 CREATE INDEX parts_by_message ON parts(message);
@@ -39,8 +35,6 @@ CREATE TRIGGER index_changed AFTER UPDATE OF body ON messages BEGIN
   INSERT INTO search(rowid, body) VALUES (NEW.rowid, NEW.body);
 END;
 )";
-
-constexpr const char* kSessionOfPart = "(SELECT session FROM messages m WHERE m.id = message)";
 
 // For the harness's own statements, to which no fault happens.
 void Must(const absl::Status& status) {
@@ -74,7 +68,9 @@ Workload::Workload(World& world)
                  {"messages", meddles_ ? "id" : "session"},
                  {"parts", meddles_ ? "id" : kSessionOfPart}}},
       twin_(Connect(expected_.file)) {
-  Must(twin_->Script(std::string(kSchema) + (chaos_.OneIn(3) ? kFullText : "")));
+  // Now and then, rows that fill the root's log fast enough for its keeper's thread to start.
+  const int64_t blob_bytes = chaos_.OneIn(64) ? 256 * kKiB : 2;
+  Must(twin_->Script(fmt::format(kSchema, blob_bytes) + (chaos_.OneIn(3) ? kFullText : "")));
   for (int64_t left = 2 + chaos_.Below(2); left > 0; --left) {
     Must(twin_->Sql("INSERT INTO sessions VALUES (?, '', 1)", sessions_.emplace_back(NewId('s')))
              .Run());
@@ -233,56 +229,11 @@ void Workload::Meddle() {
 void Workload::Act() {
   if (meddles_ && chaos_.OneIn(6)) {
     Meddle();
-  } else if (chaos_.OneIn(4)) {
-    CheckSession(AnySession()).IgnoreError();
   } else if (chaos_.OneIn(12)) {
     WriteThroughApi();
   } else {
     Write(AnyWrite());
   }
-}
-
-absl::Status Workload::CheckSession(const std::string& session) {
-  const std::string table = chaos_.Pick({"messages", "parts"});
-  ReadRequest request{Key(session), table, /*newest_first=*/chaos_.OneIn(4), chaos_.Pick({2, 100})};
-  std::vector<audit::Cells> rows;
-  const absl::Status status =
-      world_.Command(world_.AnyCoordinator(), "read", [&](Coordinator& coordinator, Job&) {
-        do {
-          ASSIGN_OR_RETURN(const Binding binding, coordinator.project().binding());
-          ASSIGN_OR_RETURN(const ReadResult page, world_.root().Run([&](RootNode& root) {
-            return ReadSession(*root.file, *root.archive, binding, request);
-          }));
-          std::ranges::transform(page.rows, std::back_inserter(rows), ToCells);
-          request.page_token = page.next_page_token;
-        } while (!request.page_token.empty());
-        return absl::OkStatus();
-      });
-  const bool found = !Is(status, Reason::kSessionNotFound);
-  if (doomed_.contains(session) || (found && !status.ok())) {
-    return status;
-  }
-  audit::Findings findings;
-  if (found != twin_->Sql("SELECT 1 FROM sessions WHERE id = ?", session).Exists().value()) {
-    findings.push_back(
-        fmt::format("session {} {}", session, found ? "is still served" : "is gone"));
-  } else if (found) {
-    std::vector<audit::Cells> expected =
-        twin_
-            ->Sql(fmt::format("SELECT * FROM {} WHERE {} = ? ORDER BY rowid {}", table,
-                              table == "parts" ? kSessionOfPart : "session",
-                              request.newest_first ? "DESC" : "ASC"),
-                  session)
-            .All([](const Row& row) { return ToCells(WholeRow(row).bytes()); })
-            .value();
-    if (meddles_) {
-      std::ranges::sort(rows);
-      std::ranges::sort(expected);
-    }
-    audit::CompareRows(fmt::format("a read of {} of {}", table, session), rows, expected, findings);
-  }
-  chaos_.Find(findings);
-  return absl::OkStatus();
 }
 
 }  // namespace coldshard::simulation

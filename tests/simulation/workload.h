@@ -1,5 +1,5 @@
-// The application: it writes to the root, directly and through the API, and reads its sessions
-// back. The twin gets each write that the root acknowledged.
+// The application: it writes to the root, directly and through the API. The twin gets each write
+// that the root acknowledged.
 #pragma once
 
 #include <memory>
@@ -14,17 +14,20 @@ namespace coldshard::simulation {
 
 inline SessionKey Key(std::string_view session) { return {Value::Text(session)}; }
 
-// One thread acts at a time, so the twin stands still while a session is read.
+inline constexpr const char* kSessionOfPart =
+    "(SELECT session FROM messages m WHERE m.id = message)";
+
 class Workload {
  public:
   // Creates the root and the twin.
   explicit Workload(World& world);
 
-  // One write or read.
+  // One write.
   void Act();
 
-  // Reads the session through the API, and reports any difference from the twin.
-  absl::Status CheckSession(const std::string& session);
+  // Whether it also does what fences cannot stop, such as dropping them. Rows that then reach an
+  // archived session have no defined place in its order.
+  bool meddles() const { return meddles_; }
 
   // Any that has ever existed.
   std::string AnySession();
@@ -39,6 +42,7 @@ class Workload {
   void NoteErased(const std::string& session);
 
   const audit::Twin& twin() const { return expected_; }
+  Database& twin_db() { return *twin_; }
 
  private:
   std::string NewId(char kind);
@@ -52,8 +56,6 @@ class Workload {
 
   World& world_;
   Chaos& chaos_;
-  // Whether it also does what fences cannot stop, such as dropping them. Rows that then reach an
-  // archived session have no defined place in its order.
   const bool meddles_;
   const audit::Twin expected_;
   std::unique_ptr<Database> twin_;

@@ -7,6 +7,7 @@
 #include "storage/shard/shard_store.h"
 #include "storage/shard/shard_upkeep.h"
 #include "tests/simulation/remote.h"
+#include "tests/simulation/shared_journal.h"
 
 namespace coldshard::simulation {
 
@@ -28,24 +29,31 @@ World::World(Chaos& chaos, const std::filesystem::path& folder)
   storage_.chunk_rows = chaos.Pick({3, 5, 100});
   storage_.max_batch_rows = chaos.Pick({4, 7, 100});
   storage_.busy_timeout = chaos.Pick({absl::Milliseconds(2), absl::Seconds(5)});
+  storage_.reserve_bytes = 0;
+  phantom_rows_ = chaos.Pick({0, 10'000});
   sweep_.grace = absl::ZeroDuration();
   sweep_.group_sessions = chaos.Pick({1, 2, 8});
   moves_.lease = Chaos::kLease;
   moves_.retry_backoff = Chaos::kLease / 10;
   moves_.cooldown = moves_.breaker_probe = 2 * Chaos::kLease;
   upkeep_.gc.grace = upkeep_.gc.recheck_interval = chaos.Pick({0, 1, 100}) * Chaos::kLease;
-  upkeep_.placement.min_free_disk_bytes = 0;
 
   for (const std::string name : kShards) {
     const std::filesystem::path path = site_.shards.emplace_back(folder / (name + ".db"));
     shards_.try_emplace(name, chaos, "shard " + name, [=, this] { return StartShard(name, path); });
   }
-  for (int64_t number = 1; number <= kCoordinators; ++number) {
+  for (int64_t number = chaos.Pick({1, 2, 2, 2}); number > 0; --number) {
     const std::string name = fmt::format("coordinator {}", number);
     coordinators_.emplace_back(chaos, name, [=, this] { return StartCoordinator(name); });
   }
   // So that the audit finds it.
   JournalDb::Open(site_.journal, absl::Now).value();
+}
+
+World::~World() {
+  coordinators_.clear();
+  root_.Stop();
+  AwaitOtherThreads();  // Calls to shards that a search stopped waiting for.
 }
 
 std::shared_ptr<RootNode> World::StartRoot() {
@@ -58,6 +66,7 @@ std::shared_ptr<RootNode> World::StartRoot() {
   });
   node->feed = std::make_unique<LocalFeed>(*node->file, *node->archive);
   node->writer = std::make_unique<SessionWriter>(*node->file);
+  node->search = std::make_unique<SearchMemory>(spec_);
   return node;
 }
 
@@ -65,14 +74,18 @@ std::shared_ptr<ShardNode> World::StartShard(const std::string& name,
                                              const std::filesystem::path& path) {
   const auto file = std::make_shared<ShardFile>(path);
   const auto index = std::make_shared<ShardIndex>(file, spec_);
-  return std::make_shared<ShardNode>(
-      ShardNode{MakeShardStore({spec_.name, name}, file, index), MakeShardUpkeep(file, index)});
+  return std::make_shared<ShardNode>(ShardNode{MakeShardStore({spec_.name, name}, file, index),
+                                               MakeShardUpkeep(file, index), index});
 }
 
 absl::StatusOr<std::shared_ptr<Coordinator>> World::StartCoordinator(const std::string& name) {
   auto node = std::make_shared<Coordinator>();
   ASSIGN_OR_RETURN(node->journal, JournalDb::Open(site_.journal, absl::Now));
-  node->context = std::make_unique<Context>(*node->journal, name, moves_);
+  if (coordinators_.size() > 1) {
+    node->journal = Share(chaos_, std::move(node->journal));
+  }
+  node->context =
+      std::make_unique<Context>(*node->journal, Seat::OwnerName(*node->journal, name), moves_);
   node->context->on_attempt = [this](const Migration& migration, const absl::Status& status) {
     if (CurrentProcess()->alive) {
       chaos_.Trace(fmt::format("migration {} of {}, epoch {}, is {}", Raw(migration.id),
@@ -94,6 +107,8 @@ absl::StatusOr<std::shared_ptr<Coordinator>> World::StartCoordinator(const std::
   }
   node->sweeper = std::make_unique<Sweeper>(node->project());
   RETURN_IF_ERROR(node->project().LoadShards());
+  ASSIGN_OR_RETURN(node->seat, Seat::Take(*node->context, name, /*has_stores=*/false,
+                                          [] { return absl::OkStatus(); }));
   return node;
 }
 
