@@ -43,9 +43,23 @@ TEST_F(Pacing, TheGapOutlastsTheSleepOfAWaitingWriter) {
   // SQLite's handler wakes 1, 3, 8, 18, 33, 53, 78, 103, 128 and 178 ms after it began to wait.
   for (const auto& [held_ms, sleep_ms] :
        {std::pair(2, 2), {12, 10}, {20, 15}, {100, 25}, {150, 50}}) {
+    now_ += absl::Seconds(1);
     pacer_.NoteBatch(100, absl::Milliseconds(held_ms), now_);
     EXPECT_GT(pacer_.next_batch_at() - now_, absl::Milliseconds(sleep_ms));
   }
+}
+
+TEST_F(Pacing, BriefStepsShareATurnUntilTogetherTheyNeedAGap) {
+  pacer_.NoteApplicationWrite(now_);
+  const absl::Time began = now_;
+  while (pacer_.next_step_at() <= now_) {
+    ASSERT_LT(now_ - began, options_.lock_time);
+    now_ += absl::Milliseconds(1);
+    pacer_.NoteBatch(0, absl::Milliseconds(1), now_);
+  }
+  EXPECT_GT(now_ - began, absl::Milliseconds(3));
+  // A writer that has waited through all of them is in a sleep of 5 ms or more.
+  EXPECT_GT(pacer_.next_step_at() - now_, absl::Milliseconds(5));
 }
 
 }  // namespace
