@@ -65,8 +65,7 @@ def test_every_row_comes_back_after_the_journal_is_deleted(site, stage):
 
 
 def test_shards_that_the_config_does_not_list_are_found(site):
-    chat.create(site, chat.many(3, 20))
-    site.configure(placement={"shard_bytes": 1})
+    chat.create_to_fill_shards(site)
     site.run("shard", "add", "extra")
     site.drain()
     shards, hits = site.json("shard", "list"), site.json("search", "amber", "--limit", 0)

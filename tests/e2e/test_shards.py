@@ -86,16 +86,8 @@ def test_rebalancing_follows_its_plan_and_then_rests(site):
     site.assert_restores()
 
 
-def create_large(site):
-    chat.create(site, chat.many(6, 40))
-    site.root.run("UPDATE parts SET data = randomblob(15000)")
-    site.twin.path.unlink()
-    site.root.copy_to(site.twin)
-    site.configure(placement={"shard_bytes": "1MiB"}, sweep={"group_sessions": 1})
-
-
 def test_the_embedded_default_opens_a_shard_when_one_is_full(site):
-    create_large(site)
+    chat.create_to_fill_shards(site)
     site.drain()
     assert counts(site) == {"shard-1": 2, "shard-2": 2, "shard-3": 2}
     assert shards(site)["shard-1"]["full"]
@@ -103,7 +95,7 @@ def test_the_embedded_default_opens_a_shard_when_one_is_full(site):
 
 
 def test_listed_shards_fill_a_few_at_a_time_and_then_the_sweep_says_so(site):
-    create_large(site)
+    chat.create_to_fill_shards(site)
     site.configure(shards=[{"name": "a"}, {"name": "b"}], placement={"filling_shards": 1})
     for session in ["s000", "s001"]:
         site.run("archive", session)

@@ -183,7 +183,7 @@ TEST_F(Failure, AStoreOfALaterFormatIsRefusedUntouched) {
   app_->Run("UPDATE coldshard_store SET format = 1");
   OpenShard("one").Run("UPDATE coldshard_store SET format = 2");
   EXPECT_THAT(Restore("a"), FailsWith(Reason::kNewerFormat));
-  Application(folder_ / "journal.db").Run("PRAGMA user_version = 2");
+  Application(folder_ / "journal.db").Run("PRAGMA user_version = 1000");
   EXPECT_THAT(JournalDb::Open(folder_ / "journal.db", absl::Now), FailsWith(Reason::kNewerFormat));
 }
 

@@ -33,9 +33,14 @@ constexpr std::array<FaultInfo, static_cast<size_t>(Fault::kCount)> kFaults{{
 
 Chaos* current = nullptr;
 
-// Makes a store read its epochs, tombstones and horizon as 0, so that no lease is ever stale.
+// Makes a store's queries find NULL for its epochs, tombstones and horizon: no lease is ever stale.
 int HideEpochs(void*, int action, const char* table, const char* column, const char*, const char*) {
-  const std::string read = action == SQLITE_READ ? fmt::format("{}.{}", table, column) : "";
+  static bool in_query = false;
+  if (action == SQLITE_SELECT || action == SQLITE_INSERT || action == SQLITE_UPDATE) {
+    in_query = action == SQLITE_SELECT;
+  }
+  const std::string read =
+      in_query && action == SQLITE_READ ? fmt::format("{}.{}", table, column) : "";
   return read == "coldshard_leases.epoch" || read == "coldshard_leases.abandoned" ||
                  read == "coldshard_store.oldest_open_migration"
              ? SQLITE_IGNORE

@@ -10,15 +10,17 @@ int main(int argc, char** argv) {
   uint64_t first = 1;
   uint64_t seeds = 1;
   bool trace = false;
+  sim::Bug bug = sim::Bug::kNone;
   CLI::App app("The seeded simulation of a coldshard project");
   app.add_option("--first", first, "The first seed");
   app.add_option("--seeds", seeds, "How many to run");
   app.add_flag("--trace", trace, "Print every call, commit and fault");
+  app.add_option("--plant", bug, "Plant the Nth bug of report.h, which seeds should then find");
   CLI11_PARSE(app, argc, argv);
 
   std::map<std::string, int64_t> counts{{"seeds failed", 0}};
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
-    const sim::Report report = sim::Simulate(seed);
+    const sim::Report report = sim::Simulate(seed, bug);
     for (size_t i = 0; trace && i < report.trace.size(); ++i) {
       fmt::print(stderr, "{}\n", report.trace[i]);
     }

@@ -41,6 +41,15 @@ def create(site, sizes, *, live=(), parts=1, reference=CASCADE, journal="WAL", p
                 {"name": "parts", "parent": "messages", "parent_key": {"message_id": "id"}}])
 
 
+def create_to_fill_shards(site):
+    """Six sessions, of which any two fill a shard."""
+    create(site, many(6, 40))
+    site.root.run("UPDATE parts SET data = randomblob(15000)")
+    site.twin.path.unlink()
+    site.root.copy_to(site.twin)
+    site.configure(placement={"shard_bytes": "1MiB"}, sweep={"group_sessions": 1})
+
+
 def strip_keys(site):
     """Leaves `messages` with no index at all, the one case in which VACUUM renumbers rows."""
     site.application("""
