@@ -35,6 +35,9 @@ absl::Status CreateTable(Database& db, const MovedTable& table) {
 }  // namespace
 
 absl::Status KeySet::CreateTables(Database& db, const RootSchema& schema) {
+  // On disk, this journal costs each transaction a truncation. It stays small: a set is only ever
+  // emptied and filled again, and free pages are not journaled.
+  RETURN_IF_ERROR(db.Script("PRAGMA temp.journal_mode = MEMORY"));
   for (const MovedTable& table : schema.tables) {
     RETURN_IF_ERROR(CreateTable(db, table));
   }
