@@ -13,7 +13,7 @@ namespace coldshard {
 namespace {
 
 // How far the copy may run ahead of the purge, in groups. Enough for batches that span sessions.
-constexpr int64_t kGroupsAhead = 4;
+constexpr int64_t kGroupsAhead = 3;
 
 auto Route(const Migration& migration) {
   return std::tuple(migration.source_shard, migration.plan.target_shard, migration.outcome.empty());

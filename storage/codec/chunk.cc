@@ -125,11 +125,12 @@ void ChunkEncoder::PutRun(const RowRun& run, const TableLayout& table) {
 }
 
 absl::Status ChunkEncoder::Compress(std::string& out) {
-  out.assign(1, kChunkVersion);
   // A block's header, and its tables if they turn out not to pay.
   constexpr size_t kBlockOverheadBytes = 64;
-  out.resize(1 + ZSTD_compressBound(plain_.size()) + block_ends_.size() * kBlockOverheadBytes);
-  ZSTD_outBuffer output{out.data(), out.size(), 1};
+  const size_t bound = ZSTD_compressBound(plain_.size()) + block_ends_.size() * kBlockOverheadBytes;
+  packed_.resize(std::max(packed_.size(), 1 + bound));
+  packed_[0] = kChunkVersion;
+  ZSTD_outBuffer output{packed_.data(), packed_.size(), 1};
   ZSTD_inBuffer input{plain_.data(), 0, 0};
   ZSTD_CCtx_reset(zstd_.get(), ZSTD_reset_session_only);
   ZSTD_CCtx_setPledgedSrcSize(zstd_.get(), plain_.size());
@@ -142,7 +143,7 @@ absl::Status ChunkEncoder::Compress(std::string& out) {
       return Error(Reason::kInternal, fmt::format("cannot compress: {}", ZSTD_getErrorName(left)));
     }
   }
-  out.resize(output.pos);
+  out.assign(packed_, 0, output.pos);
   return absl::OkStatus();
 }
 

@@ -14,6 +14,7 @@ namespace {
 // Large pages waste less on chunks of a few KiB, and incremental vacuum lets the file shrink.
 constexpr const char* kSchema = R"(
 PRAGMA page_size = 16384;
+PRAGMA cache_size = -2000; -- The default, which SQLite has counted in pages of the old size.
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS layouts(

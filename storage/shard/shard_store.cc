@@ -16,7 +16,7 @@ namespace coldshard {
 namespace {
 
 // How much a Copy gathers before it commits.
-constexpr size_t kCommitBytes = 2 * kMiB;
+constexpr size_t kCommitBytes = kMiB;
 
 bool IsReleasedBy(const Manifest& copy, const Move& move) {
   return copy.state >= CopyState::kReleased && copy.leaving_by == move.lease.migration;
