@@ -1,5 +1,8 @@
 #include "server/rpc/page_bytes.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
+#include <array>
 #include <vector>
 
 #include "base/text.h"
@@ -12,55 +15,74 @@ namespace {
 
 constexpr size_t kUsualFramingBytes = 64;  // Of one row or change.
 
-// Our varints and fixed numbers are protobuf's.
+using Coded = google::protobuf::io::CodedOutputStream;
+
 enum class WireType { kVarint = 0, kFixed64 = 1, kBytes = 2 };
 
-void PutTag(int field, WireType type, std::string& out) { PutVarint(field << 3 | Raw(type), out); }
+// Tags, numbers and lengths, gathered so that a string grows once for several of them.
+class Heading {
+ public:
+  Heading& Tag(int field, WireType type) { return Varint(field << 3 | Raw(type)); }
+  Heading& Length(int field, size_t size) { return Tag(field, WireType::kBytes).Varint(size); }
+  Heading& Varint(uint64_t number) { return EndAt(Coded::WriteVarint64ToArray(number, end())); }
+  Heading& Fixed64(uint64_t bits) { return EndAt(Coded::WriteLittleEndian64ToArray(bits, end())); }
+
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(bytes_.data()), size_}; }
+
+ private:
+  uint8_t* end() { return bytes_.data() + size_; }
+  Heading& EndAt(const uint8_t* end) {
+    size_ = end - bytes_.data();
+    return *this;
+  }
+
+  std::array<uint8_t, 32> bytes_;  // Two tags, each with a number.
+  size_t size_ = 0;
+};
 
 void PutBytesField(int field, std::string_view bytes, std::string& out) {
-  PutTag(field, WireType::kBytes, out);
-  PutString(bytes, out);
+  out.append(Heading().Length(field, bytes.size()).bytes()).append(bytes);
 }
 
-// The fields of a v1::Value, up to the bytes of its text or blob.
-void PutValueHeading(const Value& value, std::string& out) {
-  switch (value.type) {
-    case Type::kNull:
-      return;
-    case Type::kInteger:
-      PutTag(v1::Value::kIntegerFieldNumber, WireType::kVarint, out);
-      return PutVarint(static_cast<uint64_t>(value.integer), out);
-    case Type::kReal:
-      PutTag(v1::Value::kRealFieldNumber, WireType::kFixed64, out);
-      return PutFixed64(static_cast<uint64_t>(value.integer), out);
-    case Type::kText:
-      PutTag(
-          IsValidUtf8(value.bytes) ? v1::Value::kTextFieldNumber : v1::Value::kRawTextFieldNumber,
-          WireType::kBytes, out);
-      return PutVarint(value.bytes.size(), out);
-    case Type::kBlob:
-      PutTag(v1::Value::kBlobFieldNumber, WireType::kBytes, out);
-      return PutVarint(value.bytes.size(), out);
+// A field that holds a v1::Value, up to the bytes of its text or blob. Each of a value's own tags
+// takes one byte.
+Heading HeadingOf(int field, const Value& value) {
+  const auto number = static_cast<uint64_t>(value.integer);
+  const size_t size = value.bytes.size();
+  Heading heading;
+  if (value.type == Type::kNull) {
+    heading.Length(field, 0);
+  } else if (value.type == Type::kInteger) {
+    heading.Length(field, 1 + Coded::VarintSize64(number));
+    heading.Tag(v1::Value::kIntegerFieldNumber, WireType::kVarint).Varint(number);
+  } else if (value.type == Type::kReal) {
+    heading.Length(field, 1 + sizeof(number));
+    heading.Tag(v1::Value::kRealFieldNumber, WireType::kFixed64).Fixed64(number);
+  } else {
+    heading.Length(field, 1 + Coded::VarintSize64(size) + size);
+    heading.Length(value.type == Type::kBlob  ? v1::Value::kBlobFieldNumber
+                   : IsValidUtf8(value.bytes) ? v1::Value::kTextFieldNumber
+                                              : v1::Value::kRawTextFieldNumber,
+                   size);
   }
+  return heading;
 }
 
 void PutValueFields(int field, std::string_view tuple, std::string& out) {
-  std::string heading;
   for (ByteReader in(tuple); !in.empty();) {
     const Value value = ReadValue(in);
-    heading.clear();
-    PutValueHeading(value, heading);
-    PutTag(field, WireType::kBytes, out);
-    PutVarint(heading.size() + value.bytes.size(), out);
-    out.append(heading).append(value.bytes);
+    out.append(HeadingOf(field, value).bytes());
+    if (!value.bytes.empty()) {
+      out.append(value.bytes);
+    }
   }
 }
 
 void PutChange(const Change& change, std::string_view table, std::string& out) {
   using Sent = v1::FeedChange;
   const std::string_view row_op = change.row.empty() ? "delete" : "upsert";
-  PutTag(Sent::kRevisionFieldNumber, WireType::kVarint, out);
-  PutVarint(change.revision, out);
+  out.append(
+      Heading().Tag(Sent::kRevisionFieldNumber, WireType::kVarint).Varint(change.revision).bytes());
   PutBytesField(Sent::kOpFieldNumber, change.kind == nullptr ? change.event : row_op, out);
   PutBytesField(Sent::kTableFieldNumber, table, out);
   PutValueFields(Sent::kKeyFieldNumber, change.key, out);

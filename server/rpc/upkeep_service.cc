@@ -8,6 +8,7 @@
 #include "server/rpc/handler.h"
 #include "server/rpc/jobs.h"
 #include "server/rpc/projects.h"
+#include "server/rpc/remote_rescue.h"
 #include "server/rpc/services.h"
 #include "server/upkeep/collect.h"
 #include "server/upkeep/erase.h"
@@ -112,8 +113,10 @@ class UpkeepService final : public v1::UpkeepService::Service {
 
   grpc::Status RemoveShard(grpc::ServerContext* context, const v1::RemoveShardRequest* request,
                            v1::RemoveShardResponse* /*response*/) override {
-    return OnEstate(context, request->project(), [&](const Estate& estate) {
-      return coldshard::RemoveShard(estate, request->shard(), request->force());
+    return Handle(context, [&] {
+      ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(request->project()));
+      return coldshard::RemoveShard(served.estate, GroundsOf(served, projects_.topology()),
+                                    request->shard(), request->force());
     });
   }
 

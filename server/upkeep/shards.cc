@@ -38,7 +38,8 @@ absl::Status RequireNoSessions(JournalTxn& db, const std::string& project,
              : absl::OkStatus();
 }
 
-absl::Status RequireNoSpares(const Estate& estate, const std::string& shard) {
+absl::Status RequireNoCopies(const Estate& estate, const Grounds& grounds,
+                             const std::string& shard) {
   Project& project = *estate.project;
   const std::string or_force =
       fmt::format("`coldshard shard remove {} --force` forgets the shard as it is", shard);
@@ -49,10 +50,19 @@ absl::Status RequireNoSpares(const Estate& estate, const std::string& shard) {
   ASSIGN_OR_RETURN(const Binding binding, project.binding(shard));
   ASSIGN_OR_RETURN(const std::shared_ptr<ShardUpkeep> store, estate.shard(shard));
   ASSIGN_OR_RETURN(const std::vector<Spare> spares, store->ListSpares(binding, CopyId{}, 1));
-  return spares.empty()
-             ? absl::OkStatus()
-             : Error(Reason::kStillArchived, fmt::format("shard {} still has spare copies", shard),
-                     "`coldshard gc` deletes them once gc.grace has passed; " + or_force);
+  if (!spares.empty()) {
+    return Error(Reason::kStillArchived, fmt::format("shard {} still has spare copies", shard),
+                 "`coldshard gc` deletes them once gc.grace has passed; " + or_force);
+  }
+  // A recovery keeps copies that the root knows nothing of, and their rows may be nowhere else.
+  ASSIGN_OR_RETURN(const std::shared_ptr<Rescue> file, grounds.shard(shard, ""));
+  ASSIGN_OR_RETURN(const std::vector<Holding> unclaimed,
+                   file->List(binding, Generation{}, Generation{INT64_MAX}, 1));
+  return unclaimed.empty() ? absl::OkStatus()
+                           : Error(Reason::kStillArchived,
+                                   fmt::format("shard {} has an unclaimed copy of session {}",
+                                               shard, unclaimed[0].key.ToString()),
+                                   "`coldshard recover --dry-run` lists them; " + or_force);
 }
 
 absl::Status MoveSessionsOff(Project& project, Job& job, const std::string& shard) {
@@ -151,7 +161,8 @@ absl::Status ResumeDrains(Project& project, Job& job) {
   return failure;
 }
 
-absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool force) {
+absl::Status RemoveShard(const Estate& estate, const Grounds& grounds, const std::string& shard,
+                         bool force) {
   Project& project = *estate.project;
   ASSIGN_OR_RETURN(const auto claimed, ReadShardTotals(project));
   if (!claimed.contains(shard) && !project.shards().contains(shard)) {
@@ -166,7 +177,7 @@ absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool fo
     return status;
   }
   if (!force && claimed.contains(shard)) {
-    RETURN_IF_ERROR(RequireNoSpares(estate, shard));
+    RETURN_IF_ERROR(RequireNoCopies(estate, grounds, shard));
   }
   RETURN_IF_ERROR(project.journal().Write([&](JournalTxn& db) {
     RETURN_IF_ERROR(RequireNoSessions(db, project.name(), shard));

@@ -7,6 +7,7 @@
 
 #include "server/coordinator/job.h"
 #include "server/coordinator/mover.h"
+#include "server/rescue/grounds.h"
 #include "server/upkeep/estate.h"
 
 namespace coldshard {
@@ -26,6 +27,7 @@ absl::Status DrainShard(Project& project, Job& job, const std::string& shard);
 // Goes on with every drain that was interrupted.
 absl::Status ResumeDrains(Project& project, Job& job);
 
-absl::Status RemoveShard(const Estate& estate, const std::string& shard, bool force);
+absl::Status RemoveShard(const Estate& estate, const Grounds& grounds, const std::string& shard,
+                         bool force);
 
 }  // namespace coldshard

@@ -11,6 +11,7 @@
 #include "storage/feed/cursor.h"
 #include "storage/feed/sealed_table.h"
 #include "storage/feed/state.h"
+#include "storage/root/session_sql.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -29,6 +30,24 @@ bool HasNull(std::string_view tuple) {
     }
   }
   return false;
+}
+
+enum EntryColumn { kRevision, kKind, kKey, kRowid, kIsLive, kHasRow, kRow };
+
+// The keys with revisions in (?1, ?2]. Those of `joined`, whose id is ?3, come with their rows.
+std::string SelectEntries(const FeedKind* joined) {
+  std::string columns;
+  std::string join;
+  if (joined != nullptr) {
+    const TableInfo& table = *joined->table->info;
+    columns = fmt::format(", {} NOTNULL, {}", joined->RowidSql(), ColumnList("t", table.columns));
+    join = fmt::format("LEFT JOIN {} t ON k.kind = ?3 AND {} = k.row_id", InMain(table.name),
+                       joined->RowidSql());
+  }
+  return fmt::format(R"(SELECT k.revision, k.kind, k.key, k.row_id, k.deleted_at_ms ISNULL {}
+                        FROM coldshard_feed_keys k {} WHERE k.revision > ?1 AND k.revision <= ?2
+                        ORDER BY k.revision)",
+                     columns, join);
 }
 
 class PageReader {
@@ -144,45 +163,59 @@ class PageReader {
   }
 
   absl::Status ReadKeys(RootConnection& root) {
-    ASSIGN_OR_RETURN(const std::vector<int64_t> ids, ReadKindIds(root));
+    Database& db = root.db();
+    ASSIGN_OR_RETURN(kind_ids_, ReadKindIds(root));
+    ASSIGN_OR_RETURN(
+        const int64_t first_id,
+        db.Sql("SELECT kind FROM coldshard_feed_keys WHERE revision > ? LIMIT 1", cursor_.position)
+            .Int());
+    // Most changes are of one kind, and the first is likely to be. A join gets those rows at a
+    // fraction of the cost of a statement for each.
+    const FeedKind* joined = FindKind(first_id);
+    joined = joined == nullptr || joined->select_by_rowid.empty() ? nullptr : joined;
     Tally tally;
     int64_t scanned = 0;
     absl::Status status;
-    status.Update(root.db()
-                      .Sql(R"(SELECT revision, kind, key, row_id, deleted_at_ms ISNULL
-                              FROM coldshard_feed_keys WHERE revision > ? AND revision <= ?)",
-                           cursor_.position, through_)
+    status.Update(db.Sql(SelectEntries(joined), cursor_.position, through_, first_id)
                       .While([&](const Row& entry) {
-                        status = ReadEntry(root.db(), ids, entry, tally);
-                        through_ = ++scanned == kMostKeysScanned ? entry.Int(0) : through_;
-                        return status.ok() && entry.Int(0) < through_;
+                        status = ReadEntry(db, entry, joined, tally);
+                        const int64_t revision = entry.Int(kRevision);
+                        through_ = ++scanned == kMostKeysScanned ? revision : through_;
+                        return status.ok() && revision < through_;
                       }));
     return status;
   }
 
-  absl::Status ReadEntry(Database& db, const std::vector<int64_t>& ids, const Row& entry,
-                         Tally& tally) {
-    const auto kind = std::ranges::find(page_.kinds, entry.Int(1),
-                                        [&](const FeedKind* each) { return ids[each->position]; });
-    if (kind == page_.kinds.end()) {
+  // Null if it was not asked for.
+  const FeedKind* FindKind(int64_t id) const {
+    const auto kind = std::ranges::find(
+        page_.kinds, id, [&](const FeedKind* each) { return kind_ids_[each->position]; });
+    return kind == page_.kinds.end() ? nullptr : *kind;
+  }
+
+  absl::Status ReadEntry(Database& db, const Row& entry, const FeedKind* joined, Tally& tally) {
+    const FeedKind* const kind = FindKind(entry.Int(kKind));
+    if (kind == nullptr) {
       return absl::OkStatus();
     }
-    Change change{.revision = entry.Int(0), .kind = *kind, .key = entry.String(2)};
-    const bool live = entry.Int(4) != 0;
-    const auto read_row = [&](const Row& row) {
+    Change change{.revision = entry.Int(kRevision), .kind = kind, .key = entry.String(kKey)};
+    const bool live = entry.Int(kIsLive) != 0;
+    const auto read_row = [&](const Row& row, int first = 0) {
       row_.clear();
-      row.Encode(0, row.size(), row_);
-      if (PickEncoded(row_, change.kind->key_positions) == change.key) {
+      row.Encode(first, row.size() - first, row_);
+      if (PickEncoded(row_, kind->key_positions) == change.key) {
         change.row = row_;
       }
       return false;
     };
     // The rowid is a hint, which spares a search of the key's index.
-    if (live && !change.kind->select_by_rowid.empty()) {
-      RETURN_IF_ERROR(db.Sql(change.kind->select_by_rowid, entry[3]).While(read_row));
+    if (live && kind == joined && entry.Int(kHasRow) != 0) {
+      read_row(entry, kRow);
+    } else if (live && !kind->select_by_rowid.empty()) {
+      RETURN_IF_ERROR(db.Sql(kind->select_by_rowid, entry[kRowid]).While(read_row));
     }
     if (live && change.row.empty()) {
-      RETURN_IF_ERROR(db.Sql(change.kind->select_by_key, Spread(change.key)).While(read_row));
+      RETURN_IF_ERROR(db.Sql(kind->select_by_key, Spread(change.key)).While(read_row));
     }
     // A row that has gone since is in the log, and its tombstone will follow.
     if (!live || !change.row.empty()) {
@@ -206,7 +239,8 @@ class PageReader {
   const int64_t page_size_;
   FeedCursor cursor_;
   FeedPage page_;
-  int64_t through_ = 0;  // Every source has been read up to this revision.
+  std::vector<int64_t> kind_ids_;  // By position.
+  int64_t through_ = 0;            // Every source has been read up to this revision.
   int64_t bucket_start_ = 0;
   BucketPlan plan_;
   bool settled_ = false;

@@ -81,10 +81,7 @@ class Planner {
 
   absl::Status Plan(Database& db) {
     for (const std::string& name : spec_.fire_triggers) {
-      if (FindNamed(schema_.catalog.triggers, name) == nullptr) {
-        return Error(Reason::kBadConfig, fmt::format("the root has no trigger {}", Printable(name)),
-                     "correct `fire_triggers` in the config");
-      }
+      RETURN_IF_ERROR(CheckMayFire(name));
     }
     for (const FullTextTable& text : texts_) {
       RETURN_IF_ERROR(AddIndex(db, text));
@@ -109,6 +106,24 @@ class Planner {
   }
 
  private:
+  absl::Status CheckMayFire(const std::string& name) const {
+    const SchemaObject* const trigger = FindNamed(schema_.catalog.triggers, name);
+    if (trigger == nullptr) {
+      return Error(Reason::kBadConfig, fmt::format("the root has no trigger {}", Printable(name)),
+                   "correct `fire_triggers` in the config");
+    }
+    // A purge would take what the trigger deletes for the application's doing, and void its copy.
+    for (const TriggerText::Statement& statement : ParseTrigger(trigger->sql).statements) {
+      if (schema_.FindTable(statement.target) != nullptr) {
+        return Error(Reason::kBadConfig,
+                     fmt::format("trigger {} would change rows of {} while they are being moved",
+                                 Printable(name), Printable(statement.target)),
+                     "take it out of `fire_triggers`, or split off the statements that may fire");
+      }
+    }
+    return absl::OkStatus();
+  }
+
   void Block(const std::string& message, const std::string& remedy) {
     schema_.findings.push_back({true, Printable(message), Printable(remedy)});
   }

@@ -7,6 +7,7 @@
 
 #include "storage/root/outward_keys.h"
 #include "storage/root/session_sql.h"
+#include "storage/root/trigger_text.h"
 #include "storage/sql/quote.h"
 
 namespace coldshard {
@@ -15,6 +16,17 @@ namespace {
 constexpr std::string_view kClashRemedy =
     "restore with --on-conflict renumber (new integer ids), or with --on-conflict keep-root "
     "(leaves the archived row out: export the session first)";
+
+// Whether `refusal`, SQLite's report of a duplicate key, is about `table` and not about one that a
+// trigger writes to.
+bool IsClashIn(const TableInfo& table, std::string_view refusal) {
+  const auto names = [&](const std::string& what) {
+    return refusal.starts_with("UNIQUE constraint failed: " + Printable(what));
+  };
+  return names(table.name + '.') || std::ranges::any_of(table.indexes, [&](const IndexInfo& index) {
+           return names("index " + Literal(index.name));
+         });
+}
 
 }  // namespace
 
@@ -36,15 +48,27 @@ RowInserter::RowInserter(Database& db, Target target, const RootSchema& schema,
   if (hidden_rowid_) {
     names.push_back(table.row_key[0].name);
   }
-  // OR ABORT overrides any ON CONFLICT REPLACE in the table's definition.
-  insert_ = fmt::format("INSERT OR ABORT INTO {}({}) VALUES ({})", InMain(info.name),
+  // OR ABORT overrides any ON CONFLICT REPLACE in the table's definition. It would override the
+  // conflict clauses in triggers too, so it is used only where it is needed.
+  insert_ = fmt::format("INSERT {} INTO {}({}) VALUES ({})",
+                        Mentions(info.sql, "CONFLICT") ? "OR ABORT" : "", InMain(info.name),
                         Join(names, ", ", Quote), Parameters(1, names.size()));
   const auto select = [&](const std::vector<IndexColumn>& key) {
     return fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", info.columns),
                        InMain(info.name), EqualsParameters("t", key));
   };
   by_row_key_ = select(table.row_key);
-  by_primary_key_ = primary_key_.empty() ? "" : select(PrimaryKeyOf(info));
+  if (!primary_key_.empty()) {
+    by_primary_key_ = select(PrimaryKeyOf(info));
+    // Only SQLite knows what a column whose type has changed would make of the archived value.
+    for (const size_t i : projection_.inserted_columns()) {
+      if (!projection_.keeps_value(i)) {
+        by_primary_key_ +=
+            fmt::format(" AND {} IS ?{} COLLATE BINARY", Qualified("t", info.columns[i].name),
+                        primary_key_.size() + i + 1);
+      }
+    }
+  }
   // A copy from before such keys were noted, or declared, cannot say which of its rows dangled
   // already. They all come back as they were.
   const bool noted = std::ranges::any_of(sealed.side_columns, [](const std::string& name) {
@@ -153,7 +177,9 @@ absl::StatusOr<RowInserter::Fate> RowInserter::Place(std::optional<int64_t> rowi
     ASSIGN_OR_RETURN(inserted, TryInsert(rowid));
   }
   if (!inserted && !by_primary_key_.empty()) {
-    ASSIGN_OR_RETURN(const bool same, IsStored(by_primary_key_, Pick(row_, primary_key_)));
+    std::vector<Value> key_and_row = Pick(row_, primary_key_);
+    key_and_row.insert(key_and_row.end(), row_.begin(), row_.end());
+    ASSIGN_OR_RETURN(const bool same, IsStored(by_primary_key_, key_and_row));
     if (same) {
       return Fate::kAlreadyThere;
     }
@@ -178,7 +204,13 @@ absl::StatusOr<bool> RowInserter::TryInsert(std::optional<int64_t> rowid) {
       db_.Sql(insert_, Pick(row_, projection_.inserted_columns()), rowid).Run();
   if (Is(status, Reason::kAlreadyExists)) {
     clash_ = MessageOf(status);
-    return false;
+    if (IsClashIn(*table_.info, clash_)) {
+      return false;
+    }
+    return Error(
+        Reason::kSchemaMismatch,
+        fmt::format("a trigger on {} refuses an archived row: {}", Printable(sealed_.name), clash_),
+        "remove the row that is in its way, or take it out of `fire_triggers`");
   }
   RETURN_IF_ERROR(projection_.Explain(status));
   return true;

@@ -100,6 +100,24 @@ def test_a_running_service_recovers_an_older_root_and_its_feed_goes_on(site):
     site.assert_restores()
 
 
+def test_a_shard_with_an_unclaimed_copy_is_not_taken_for_empty(site):
+    chat.create(site, {"a": 5})
+    site.run("archive", "a")
+    site.run("restore", "a")
+    older = Database(site.folder / "older.db")
+    site.root.copy_to(older)
+    site.run("archive", "a")
+    older.copy_to(site.root)
+    site.configure(gc={"grace": "0s"})
+    site.run("recover")
+    site.run("gc")
+    site.run("shard", "add", "other")
+    assert "unclaimed copy" in site.refused("shard", "remove", "shard-1")
+    site.run("recover", "--discard-unclaimed")
+    site.run("gc")
+    site.run("shard", "remove", "shard-1")
+
+
 def test_a_project_that_the_config_lacks_is_named(site):
     chat.create(site, {"a": 2})
     site.drain()

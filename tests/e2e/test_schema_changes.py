@@ -37,6 +37,21 @@ def assert_reads_and_restores(site):
     site.assert_restores()
 
 
+@pytest.mark.parametrize("seq, is_the_same_row", [("0", True), ("7", False)])
+def test_a_newer_row_is_compared_under_a_retyped_column(site, seq, is_the_same_row):
+    chat.create(site, {"a": 1, "live": 1}, live=["live"], parts=0)
+    key = site.root.value("SELECT id FROM messages WHERE session_id = 'a'")
+    body = site.root.value("SELECT body FROM messages WHERE session_id = 'a'")
+    site.run("archive", "a")
+    site.root.run(REBUILD_MESSAGES.replace("seq INTEGER", "seq TEXT"))
+    site.root.run(f"INSERT INTO messages VALUES ('{key}', 'a', '{seq}', '{body}')")
+    if is_the_same_row:
+        site.run("restore", "a")
+    else:
+        assert "has taken its key" in site.refused("restore", "a")
+    assert site.root.column("SELECT seq FROM messages WHERE session_id = 'a'") == [seq]
+
+
 @pytest.mark.parametrize("stage", STAGES)
 def test_an_added_column_gets_its_default(site, stage):
     stages.create(site, stage)

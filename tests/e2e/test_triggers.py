@@ -42,6 +42,41 @@ def test_triggers_that_the_config_names_do_fire(site):
     site.assert_restores()
 
 
+@pytest.mark.parametrize("statement", [
+    "DELETE FROM parts WHERE message_id = old.id", "UPDATE OR IGNORE messages SET seq = seq - 1",
+    "REPLACE INTO Parts VALUES (old.id, NULL, NULL)"])
+def test_a_named_trigger_may_not_write_to_a_moved_table(site, statement):
+    site.application(f"CREATE TRIGGER tidy AFTER DELETE ON messages BEGIN {statement}; END")
+    site.project["fire_triggers"] = ["tidy"]
+    site.configure()
+    with site.unchanged():
+        assert "tidy would change rows" in site.refused("sweep", status=2)
+
+
+def archive_with_a_trigger_that_notes_sessions(site, insert):
+    site.application(f"""
+        CREATE TABLE seen(id TEXT PRIMARY KEY);
+        INSERT INTO seen SELECT id FROM sessions;
+        CREATE TRIGGER note AFTER INSERT ON messages
+            BEGIN {insert} INTO seen VALUES (new.session_id); END""")
+    site.project["fire_triggers"] = ["note"]
+    site.configure()
+    site.run("archive", "a")
+
+
+def test_a_named_trigger_keeps_its_conflict_clause(site):
+    archive_with_a_trigger_that_notes_sessions(site, "INSERT OR IGNORE")
+    site.assert_restores()
+
+
+def test_a_clash_inside_a_named_trigger_leaves_no_row_out(site):
+    archive_with_a_trigger_that_notes_sessions(site, "INSERT")
+    assert "a trigger on messages" in site.refused("restore", "a", "--on-conflict", "keep-root")
+    site.project["fire_triggers"] = []
+    site.configure()
+    site.assert_restores()
+
+
 def test_naming_a_trigger_that_does_not_exist_is_an_error(site):
     site.project["fire_triggers"] = ["count_sideways"]
     site.configure()

@@ -5,6 +5,7 @@
 #include "server/upkeep/shards.h"
 #include "storage/journal/projects.h"
 #include "storage/shard/copies.h"
+#include "storage/shard/shard_rescue.h"
 #include "tests/protocol/upkeep_fixture.h"
 
 namespace coldshard {
@@ -66,7 +67,11 @@ TEST_P(UpkeepAtStep, ADrainThatCrashesIsFinished) {
   ASSERT_OK(DrainShard(project(), job, "one"));
   ASSERT_OK(Gc());
   EXPECT_EQ(CopiesOn("one"), 0);
-  ASSERT_OK(RemoveShard(estate(), "one", /*force=*/false));
+  const Grounds grounds{.shard = [&](const std::string& shard, const std::string& /*node*/) {
+    return absl::StatusOr<std::shared_ptr<Rescue>>(
+        MakeShardRescue(shard_files_.at(shard), indexes_.at(shard), folder_));
+  }};
+  ASSERT_OK(RemoveShard(estate(), grounds, "one", /*force=*/false));
   EXPECT_EQ(ShardOf("a"), "two");
   ExpectNothingLost();
 }
