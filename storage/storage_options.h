@@ -39,7 +39,7 @@ struct StorageOptions {
   // Disk space set aside beside a root, so that it can be drained once its disk is full.
   int64_t reserve_bytes = 32 * kMiB;
   // The page cache of the root's writing connection.
-  int64_t cache_bytes = 48 * kMiB;
+  int64_t cache_bytes = 40 * kMiB;
   // A larger table needs an index on its session columns.
   int64_t max_unindexed_rows = 20'000;
 };

@@ -51,7 +51,7 @@ class ChunkEncoder {
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> zstd_;
   std::vector<ColumnWriter> columns_;
   std::string plain_;
-  std::string packed_;  // With room for the worst case, which a chunk need not carry.
+  std::string packed_;              // With room for the worst case, which a chunk need not carry.
   std::vector<size_t> block_ends_;  // In `plain_`.
 };
 

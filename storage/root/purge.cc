@@ -180,7 +180,7 @@ absl::Status PurgeSlices(RootFile& file, RootConnection& root, std::span<const S
     return purge == nullptr ? absl::OkStatus() : purge->EndProof();
   };
   // A parent may go only once its children have. Other proofs need not wait for the lock, unless a
-  // trigger of the application's could change a row between its proof and its deletion.
+  // trigger of the application's could come to refer to a row between its proof and deletion.
   const auto stands_alone = [&](const MovedTable& table) {
     return table.children.empty() && file.spec().fire_triggers.empty();
   };

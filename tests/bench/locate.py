@@ -95,7 +95,8 @@ def compare(binary: Path, messages: Any, kind: str, sizes: list[int]) -> dict[st
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = stack.enter_context(Server()) if kind == "postgres" else None
         for size in sizes:
-            fill(binary, scratch / str(size), size, postgres.create_database() if postgres else None)
+            journal = postgres.create_database() if postgres else None
+            fill(binary, scratch / str(size), size, journal)
         sites = [Site(stack, binary, scratch / str(size), size) for size in sorted(sizes)]
         rng = random.Random(1)
         for _ in range(WARM_UP + CALLS):

@@ -170,7 +170,8 @@ def test_a_crash_at_any_point_loses_nothing(site, name, role):
 
 
 def test_every_named_point_is_in_the_matrix():
-    named = re.findall(r'^ +\{"([\w.-]+)"', (REPOSITORY / "tests/crash/points.cc").read_text(), re.M)
+    source = (REPOSITORY / "tests/crash/points.cc").read_text()
+    named = re.findall(r'^ +\{"([\w.-]+)"', source, re.M)
     assert set(named) == {each for op in OPERATIONS.values() for each in op.points.split()}
 
 

@@ -25,7 +25,7 @@ PAGE_BYTES = [4096, 65536]
 
 
 class Application:
-    """Writes straight to the root, to any session. The twin gets each write that is acknowledged."""
+    """Writes straight to the root, to any session. The twin gets each acknowledged write."""
 
     def __init__(self, site, seed):
         self.paused = threading.Lock()
@@ -66,8 +66,8 @@ def pick_command(site, rng):
     session = rng.choice(["big", rng.choice(list(SIZES)[:-1])])
     if session not in site.root.column("SELECT id FROM coldshard_archived"):
         return rng.choice([["sweep", "--until-drained"], ["archive", session]])
-    return rng.choice([
-        ["restore", "--all"], ["restore", session], ["rehome", session, "--to", rng.choice(SHARDS)]])
+    return rng.choice([["restore", "--all"], ["restore", session],
+                       ["rehome", session, "--to", rng.choice(SHARDS)]])
 
 
 def kill_during(site, command, rng):
