@@ -20,7 +20,7 @@ struct Cell {
   static Cell Real(double value);
 
   int64_t integer() const { return type == SQLITE_INTEGER ? std::stoll(bytes) : 0; }
-  auto operator<=>(const Cell&) const = default;
+  auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm.
 
   int type = SQLITE_NULL;
   std::string bytes;  // A number's are its digits.

@@ -30,7 +30,7 @@ class Disk {
   struct Kept {
     size_t whole = 0;
     size_t torn = 0;
-    auto operator<=>(const Kept&) const = default;
+    auto operator<=>(const Kept&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm.
   };
   // By file. It is small, and stays true as more I/O is applied.
   using Remains = std::map<std::string, Kept>;

@@ -113,8 +113,8 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
                    void* argument) noexcept {
   static const auto create =
       Real<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>("pthread_create");
-  const int error =
-      create(thread, attributes, RunThread, new Start{sim::Enroll(), routine, argument});
+  auto start = std::make_unique<Start>(Start{sim::Enroll(), routine, argument});
+  const int error = create(thread, attributes, RunThread, start.release());
   unfinished.insert(*thread);
   return error;
 }
