@@ -70,8 +70,7 @@ def time_writes(site: Site) -> Iterator[Comparison]:
     """The time for a thousand commits of a row each (writers.cc). Needs a shape with text keys."""
     twin = site.copy("twin")
     with site.connect() as db:
-        (session,) = db.execute("SELECT id FROM chat_sessions WHERE status = 'active'").fetchone()
-        (finished,) = db.execute(LARGEST).fetchall()[-1]
+        (session,), *_, (finished,) = db.execute(LARGEST).fetchall()
     site.run("archive", finished)  # So that the fences are there.
 
     def race(writers: int, *target: str) -> float:
