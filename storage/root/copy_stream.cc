@@ -194,6 +194,9 @@ class Walker {
                     : walk_ == Walk::kUnwind ? root.ledger().AdmitToUnwind(move.lease)
                                              : root.ledger().Admit(move.lease));
     ASSIGN_OR_RETURN(marker, FindReleased(root, move));
+    if (walk_ == Walk::kRestore && marker.state != MarkerState::kReturning) {
+      RETURN_IF_ERROR(ShutOutArchiver(root, move));
+    }
     marker.state = backwards() ? MarkerState::kArchived : MarkerState::kReturning;
     return absl::OkStatus();
   }
@@ -220,6 +223,12 @@ class Walker {
 };
 
 }  // namespace
+
+absl::Status ShutOutArchiver(RootConnection& root, const Move& move) {
+  const absl::Status status =
+      root.ledger().Admit({MigrationId{Raw(move.generation)}, LeaseEpoch{INT64_MAX}});
+  return Is(status, Reason::kStaleEpoch) ? absl::OkStatus() : status;
+}
 
 absl::StatusOr<Marker> FindReleased(RootConnection& root, const Move& move) {
   ASSIGN_OR_RETURN(std::optional<Marker> marker, root.markers().Find(move.generation));

@@ -47,6 +47,10 @@ using ApplySlices = absl::FunctionRef<absl::Status(
 absl::Status WalkCopies(RootFile& file, const Batch& batch, Walk walk, Outcomes& outcomes,
                         const Progress& progress, ApplySlices apply);
 
+// Makes the root refuse the migration that archived `move`'s generation. It has closed, but while
+// an older one is open the root cannot tell, and a late repeat of its purge would undo a restore.
+absl::Status ShutOutArchiver(RootConnection& root, const Move& move);
+
 // LOCATION_CHANGED unless the root has released this generation of the session.
 absl::StatusOr<Marker> FindReleased(RootConnection& root, const Move& move);
 

@@ -74,22 +74,18 @@ absl::Status CheckDiscard(RootConnection& root, const Move& move, const Marker& 
                : Error(Reason::kSessionChanged, "it is in use again, so its copy is kept");
 }
 
-absl::StatusOr<bool> TryDiscard(RootConnection& root, const Move& move) {
+absl::Status TryDiscard(RootConnection& root, const Move& move) {
   ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(move.generation));
-  if (!marker) {
-    return true;
-  }
-  ASSIGN_OR_RETURN(const bool holds, ConditionHolds(root, move, *marker));
+  ASSIGN_OR_RETURN(const bool holds, marker ? ConditionHolds(root, move, *marker) : false);
   if (!holds) {
-    return false;
+    return absl::OkStatus();
   }
-  RETURN_IF_ERROR(WithSecureDelete(root.db(), [&] {
+  return WithSecureDelete(root.db(), [&] {
     if (move.discard == Discard::kErase) {
       RETURN_IF_ERROR(DeleteChildren(root, move.generation));
     }
     return root.markers().Remove(move.generation);
-  }));
-  return true;
+  });
 }
 
 }  // namespace coldshard

@@ -11,8 +11,8 @@ namespace coldshard {
 // Inside a transaction. SESSION_CHANGED unless the condition of `move.discard` holds.
 absl::Status CheckDiscard(RootConnection& root, const Move& move, const Marker& marker);
 
-// For Activate, inside a transaction: removes the marker if the condition still holds. False if it
-// no longer does; the session's rows must then be restored after all.
-absl::StatusOr<bool> TryDiscard(RootConnection& root, const Move& move);
+// For Activate, inside a transaction: removes the marker if the condition still holds. If it no
+// longer does, the session's rows must be restored after all.
+absl::Status TryDiscard(RootConnection& root, const Move& move);
 
 }  // namespace coldshard

@@ -74,6 +74,7 @@ class RootStore final : public Root {
         CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
           RETURN_IF_ERROR(root.ledger().Admit(move.lease));
           ASSIGN_OR_RETURN(const Marker marker, FindReleased(root, move));
+          RETURN_IF_ERROR(ShutOutArchiver(root, move));
           if (!Restores(move)) {
             return CheckDiscard(root, move, marker);
           }
@@ -95,8 +96,9 @@ class RootStore final : public Root {
   absl::StatusOr<BatchResult> Activate(const Batch& batch, const Progress& progress) override {
     Outcomes outcomes(batch);
     if (!std::ranges::all_of(batch.moves, Restores)) {
-      RETURN_IF_ERROR(DiscardOrBringBack(batch, outcomes, progress));
+      RETURN_IF_ERROR(DiscardUnwanted(batch, outcomes, progress));
     }
+    RETURN_IF_ERROR(BringBackWhatIsMissing(batch, outcomes, progress));
     RETURN_IF_ERROR(
         CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
           RETURN_IF_ERROR(root.ledger().Admit(move.lease));
@@ -211,24 +213,33 @@ class RootStore final : public Root {
     });
   }
 
-  absl::Status DiscardOrBringBack(const Batch& batch, Outcomes& outcomes,
-                                  const Progress& progress) {
+  // Since Seal, a session that was to be discarded may have come into use again, or a late repeat
+  // of an earlier restore's abandon may have taken rows out. It is too late to call the move off,
+  // but the shard still serves their copies.
+  absl::Status BringBackWhatIsMissing(const Batch& batch, Outcomes& outcomes,
+                                      const Progress& progress) {
+    std::set<Generation> partial;
+    RETURN_IF_ERROR(file_->Read(batch.binding, [&](RootConnection& root) {
+      return outcomes.ForEach([&](const Move& move, Outcome&) {
+        ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(move.generation));
+        if (marker && (!Restores(move) || marker->rows_in_root != marker->rows)) {
+          partial.insert(move.generation);
+        }
+        return absl::OkStatus();
+      });
+    }));
+    return BringBack([&](const Move& move) { return partial.contains(move.generation); }, outcomes,
+                     progress);
+  }
+
+  absl::Status DiscardUnwanted(const Batch& batch, Outcomes& outcomes, const Progress& progress) {
     RETURN_IF_ERROR(outcomes.ForEach([&](const Move& move, Outcome&) {
       return Restores(move) ? absl::OkStatus() : BuryDiscarded(*file_, batch, move, progress);
     }));
-    // Too late to be called off, but the shard still serves their copies.
-    std::set<Generation> wanted_again;
-    RETURN_IF_ERROR(
-        CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
-          RETURN_IF_ERROR(root.ledger().Admit(move.lease));
-          ASSIGN_OR_RETURN(const bool settled, Restores(move) ? true : TryDiscard(root, move));
-          if (!settled) {
-            wanted_again.insert(move.generation);
-          }
-          return absl::OkStatus();
-        }));
-    return BringBack([&](const Move& move) { return wanted_again.contains(move.generation); },
-                     outcomes, progress);
+    return CommitStep(*file_, batch, outcomes, [&](RootConnection& root, const Move& move) {
+      RETURN_IF_ERROR(root.ledger().Admit(move.lease));
+      return Restores(move) ? absl::OkStatus() : TryDiscard(root, move);
+    });
   }
 
   absl::StatusOr<BatchResult> AbandonArchive(const Batch& batch, const Progress& progress) {

@@ -140,8 +140,10 @@ class ShardStore final : public Store {
         counts.resize(std::max(counts.size(), run.table() + 1), Value::Integer(0));
         counts[run.table()].integer += std::ssize(run);
       };
-      ASSIGN_OR_RETURN(outcome.stats, Naming(copy->id, move.key,
-                                             HashCopy(file_, *copy, decoder, progress, count)));
+      ASSIGN_OR_RETURN(
+          outcome.stats,
+          Naming(copy->id, move.key,
+                 UnlessAbandoned(move, HashCopy(file_, *copy, decoder, progress, count))));
       if (outcome.stats.hash != move.hash) {
         return Error(Reason::kSessionChanged, "the copy does not match the source's hash");
       }
@@ -271,7 +273,10 @@ class ShardStore final : public Store {
   absl::Status Fetch(const std::vector<Wanted>& wanted, const PieceSink& sink) override {
     std::vector<absl::StatusOr<Manifest>> copies;
     const absl::Status listed = file_.Read([&](Database& db) {
-      RETURN_IF_ERROR(ShardLedger(db).Read().status());
+      ASSIGN_OR_RETURN(const StoreInfo info, ShardLedger(db).Read());
+      if (info.store_id.empty()) {  // It may not even have its tables yet.
+        return Error(Reason::kLocationChanged, fmt::format("shard {} is empty", name_.shard));
+      }
       for (const Wanted& want : wanted) {
         copies.push_back(Sealed(db, want.copy, want.key, want.generation));
       }
@@ -350,6 +355,15 @@ class ShardStore final : public Store {
       ASSIGN_OR_RETURN(id, Copies(db).FindGeneration(generation));
     }
     return Naming(id, key, Copies(db).FindSealed(id, key, generation));
+  }
+
+  // Chunks that an abandon drops while they are being read are no damage.
+  absl::StatusOr<CopyStats> UnlessAbandoned(const Move& move, absl::StatusOr<CopyStats> read) {
+    if (Is(read.status(), Reason::kDamaged)) {
+      RETURN_IF_ERROR(
+          file_.Read([&](Database& db) { return ShardLedger(db).CheckLease(move.lease); }));
+    }
+    return read;
   }
 
   // Makes a report of damage say which copy is damaged.

@@ -234,7 +234,8 @@ absl::Status Database::Failure(int code) const {
       code == SQLITE_CONSTRAINT_ROWID) {
     return Error(Reason::kAlreadyExists, detail);
   }
-  switch (primary) {
+  // A commit hook's veto says nothing against what was written.
+  switch (code == SQLITE_CONSTRAINT_COMMITHOOK ? SQLITE_IOERR : primary) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
       return Error(Reason::kBusy, message, "try again once the long transaction on it has ended");

@@ -197,6 +197,49 @@ TEST_F(Epoch, TheFirstPurgeCannotTouchALaterGeneration) {
   ExpectNothingLost();
 }
 
+// While an older migration stays open, the stores cannot tell that later ones have closed.
+class EpochBehindAnOpenMove : public Epoch {
+ protected:
+  void SetUp() override {
+    Epoch::SetUp();
+    CrashAt("after Seal");
+    EXPECT_FALSE(Archive("c").ok());
+    Restart();
+    ASSERT_OK(Archive("a"));
+    archive_of_a_ = Latest();
+  }
+
+  Migration archive_of_a_;
+};
+
+TEST_F(EpochBehindAnOpenMove, ALatePurgeCannotUndoARestore) {
+  DoAt("after Copy", [&] {
+    EXPECT_THAT(Call(archive_of_a_, {"Purge", &Store::Purge, Side::kSource}),
+                FailsWith(Reason::kStaleEpoch));
+    EXPECT_EQ(RowsInRoot("a"), 2 * kMessages);
+  });
+  ASSERT_OK(Restore("a"));
+  EXPECT_TRUE(reached());
+  EXPECT_THAT(Call(archive_of_a_, {"Prepare", &Store::Prepare, Side::kSource}),
+              FailsWith(Reason::kStaleEpoch));
+  ExpectNothingLost();
+}
+
+TEST_F(EpochBehindAnOpenMove, ALateAbandonCannotStrandTheNextRestore) {
+  CrashAt("after Copy");
+  EXPECT_FALSE(Restore("a").ok());
+  Restart();
+  ASSERT_OK(Abandon(Latest().id));
+  const Migration abandoned = Latest();
+  DoAt("before Activate", [&] {
+    EXPECT_OK(Call(abandoned, {"Abandon", &Store::Abandon, Side::kTarget}));
+    EXPECT_EQ(RowsInRoot("a"), 0);
+  });
+  ASSERT_OK(Restore("a"));
+  EXPECT_EQ(RowsInRoot("a"), 2 * kMessages);
+  ExpectNothingLost();
+}
+
 TEST_F(Epoch, ACoordinatorPausedPastItsLeaseChangesNothingWhenItWakes) {
   absl::Notification paused;
   absl::Notification wake;

@@ -49,8 +49,9 @@ int HideEpochs(void*, int action, const char* table, const char* column, const c
 
 bool IsExplained(const absl::Status& status) {
   switch (ReasonOf(status)) {
-    case Reason::kUnknown:           // The network's, or a crash.
-    case Reason::kConstraintFailed:  // How SQLite reports a commit that MayCommit refused.
+    case Reason::kUnknown:  // The network's, or a crash.
+    case Reason::kIoError:  // A commit that MayCommit refused.
+    case Reason::kConstraintFailed:
     case Reason::kBusy:
     case Reason::kSessionNotFound:
     case Reason::kMigrationNotFound:  // An erasure forgets them.

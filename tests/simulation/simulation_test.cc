@@ -45,6 +45,13 @@ TEST(Simulation, LosesNothingAndSettles) {
   }
 }
 
+// A seal that meets an abandon, a late purge during a restore, and a read of a half-made shard.
+TEST(Simulation, PassesTheSeedsOfRareRaces) {
+  for (const uint64_t seed : {413, 4378, 5480, 7517}) {
+    EXPECT_THAT(Simulate(seed).findings, testing::IsEmpty()) << seed;
+  }
+}
+
 TEST(Simulation, ASeedReplaysExactly) {
   std::vector<std::vector<std::string>> traces;
   for (uint64_t seed = 0; seed < 20; ++seed) {
