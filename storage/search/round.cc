@@ -102,6 +102,9 @@ absl::StatusOr<bool> Round::CountsInSnapshot(RootConnection& root, const Match& 
   }
   ASSIGN_OR_RETURN(const std::vector<bool> voids,
                    root.markers().Voids(match.generation, match.row, 1));
+  if (voids[0]) {
+    void_rows_.emplace(match.generation, match.row);
+  }
   return !voids[0];
 }
 
@@ -111,7 +114,7 @@ void Round::AcceptLateMatches() {
     // page.
     markers_.try_emplace(match.place.session,
                          Marker{.generation = match.generation, .key = match.place.session});
-    if (Counts(match)) {
+    if (Counts(match) && !void_rows_.contains({match.generation, match.row})) {
       matches_.push_back(std::move(match));
     }
   }

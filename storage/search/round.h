@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,7 @@ class Round {
   std::optional<Match> horizon_;   // Past it, some shard has matches that it has not told of.
   // As of the snapshot. Of generation 0 for a session that is not served from a copy.
   std::map<SessionKey, Marker> markers_;
+  std::set<std::pair<Generation, int64_t>> void_rows_;  // A rehome can make them late matches too.
   std::vector<Match> matches_;
 };
 

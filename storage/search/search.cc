@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "storage/codec/token.h"
@@ -41,7 +42,10 @@ class Searcher {
         ASSIGN_OR_RETURN(sound, FinishInTurn(round));
       }
       if (sound && !round.FallsShort()) {
-        return MakePage(round);
+        ASSIGN_OR_RETURN(std::optional<SearchResult> page, MakePage(round));
+        if (page) {
+          return *std::move(page);
+        }
       }
     }
   }
@@ -130,7 +134,20 @@ class Searcher {
     return Maker().CompleteFromRoot(root.db(), open);
   }
 
-  absl::StatusOr<SearchResult> MakePage(const Round& round) {
+  // Whether the hit's copy could not be read because it has been erased since the snapshot.
+  absl::StatusOr<bool> IsGone(const OpenHit& hit) const {
+    if (!Is(hit.failure, Reason::kDamaged)) {
+      return false;
+    }
+    ASSIGN_OR_RETURN(const std::optional<Marker> marker,
+                     stores_.file.Get(stores_.binding, [&](RootConnection& root) {
+                       return root.markers().Find(hit.match->generation);
+                     }));
+    return !marker;
+  }
+
+  // Nothing if the round is out of date.
+  absl::StatusOr<std::optional<SearchResult>> MakePage(const Round& round) {
     const std::vector<Match>& matches = round.matches();
     const auto [first, end] = PageIn(matches);
     SearchResult result{.hits = std::vector<Hit>(end - first), .shards = round.Answers()};
@@ -147,6 +164,10 @@ class Searcher {
     }
     RETURN_IF_ERROR(Maker().CompleteFromArchive(stores_.archive, archived));
     for (const OpenHit& each : archived) {
+      ASSIGN_OR_RETURN(const bool gone, IsGone(each));
+      if (gone) {
+        return std::nullopt;
+      }
       result.shards[each.match->shard].status.Update(each.failure);
     }
     if (end < std::ssize(matches)) {

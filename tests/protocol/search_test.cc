@@ -188,6 +188,35 @@ TEST_F(Searching, ARowChangedBehindTheFenceCountsAsTheRootHasIt) {
   EXPECT_THAT(Hits("stray"), ElementsAre(StartsWith("a parts")));
 }
 
+TEST_F(Searching, ARehomeInsideASearchDoesNotBringBackAVoidRow) {
+  DoAt("before Purge", [&] {
+    app_->Run(R"(DROP TRIGGER coldshard_update_parts;
+                 UPDATE parts SET text = 'changed' WHERE message = 'a7')");
+  });
+  Park("a");
+  const std::vector<std::string> hits = Hits("a7 OR a8");
+  ASSERT_EQ(hits.size(), 1);
+  memory_.reset();
+  int asked = 0;
+  asking_["two"].before = [&] { EXPECT_OK(++asked == 2 ? Rehome("a") : absl::OkStatus()); };
+  EXPECT_EQ(Hits("a7 OR a8"), hits);
+  EXPECT_EQ(ShardOf("a"), "two");
+}
+
+TEST_F(Searching, ACopyThatGoesInsideASearchIsNoDamage) {
+  const std::vector<std::string> hits = Hits();
+  Park("a");
+  memory_.reset();
+  int asked = 0;
+  asking_["one"].after = [&] {
+    if (++asked == 2) {
+      EXPECT_OK(Restore("a"));
+      OpenShard("one").Run("DELETE FROM chunks");
+    }
+  };
+  EXPECT_EQ(Hits(), hits);
+}
+
 TEST_F(Searching, FiltersBySessionInEitherTier) {
   Park("a");
   Park("b");

@@ -45,9 +45,9 @@ TEST(Simulation, LosesNothingAndSettles) {
   }
 }
 
-// A seal that meets an abandon, a late purge during a restore, and a read of a half-made shard.
+// A seal that meets an abandon, a read of a half-made shard, and a search beside an erasure.
 TEST(Simulation, PassesTheSeedsOfRareRaces) {
-  for (const uint64_t seed : {413, 4378, 5480, 7517}) {
+  for (const uint64_t seed : {413, 4378, 7517, 9242}) {
     EXPECT_THAT(Simulate(seed).findings, testing::IsEmpty()) << seed;
   }
 }
