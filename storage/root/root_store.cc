@@ -24,6 +24,11 @@ absl::Status TooLate() {
   return Error(Reason::kPastPointOfNoReturn, "the session has changed hands");
 }
 
+// After a late repeat of an earlier restore's abandon, say. The next attempt puts them back.
+absl::Status RowsAreMissing() {
+  return Error(Reason::kLocationChanged, "some of its rows have left the root again");
+}
+
 bool Restores(const Move& move) { return move.discard == Discard::kNo; }
 
 class RootStore final : public Root {
@@ -82,9 +87,8 @@ class RootStore final : public Root {
             return Error(Reason::kDamaged, "the copy is not what left the root");
           }
           ASSIGN_OR_RETURN(const bool lacks_rows, root.markers().LacksCountedRows(marker));
-          return marker.rows_in_root == marker.rows && !lacks_rows
-                     ? absl::OkStatus()
-                     : Error(Reason::kInternal, "not every row has been restored");
+          return marker.rows_in_root == marker.rows && !lacks_rows ? absl::OkStatus()
+                                                                   : RowsAreMissing();
         }));
     return std::move(outcomes).Finish();
   }
@@ -105,7 +109,7 @@ class RootStore final : public Root {
           ASSIGN_OR_RETURN(const std::optional<Marker> marker,
                            root.markers().Find(move.generation));
           if (marker && marker->rows_in_root != marker->rows) {
-            return Error(Reason::kInternal, "not every row has been restored");
+            return RowsAreMissing();
           }
           RETURN_IF_ERROR(NoteReturned(root, move));
           return root.markers().Remove(move.generation);

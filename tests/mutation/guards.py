@@ -40,7 +40,7 @@ MOVES = [
     Guard("the journal checks the epoch", "storage/journal/migrations.cc",
           r"AND state = \? AND epoch = \?", "AND state = ? AND ? > 0", "Epoch.TheJournalRefusesIt"),
     Guard("a restore shuts out the archive before it", "storage/root/copy_stream.cc",
-          r"LeaseEpoch\{INT64_MAX\}", "LeaseEpoch{1}", "EpochBehindAnOpenMove.ALatePurge*"),
+          r"LeaseEpoch\{INT64_MAX\}", "LeaseEpoch{1}", "*.ALatePurgeCannotUndo*"),
     Guard("seal compares hashes", "storage/shard/shard_store.cc",
           r"if \(outcome.stats.hash != move.hash\) \{", "if (false) {", "Moving.ACopyThatLacks*"),
     Guard("finalize hashes again after an outside write", "storage/root/departure.cc",

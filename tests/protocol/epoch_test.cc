@@ -198,7 +198,7 @@ TEST_F(Epoch, TheFirstPurgeCannotTouchALaterGeneration) {
 }
 
 // While an older migration stays open, the stores cannot tell that later ones have closed.
-class EpochBehindAnOpenMove : public Epoch {
+class EpochBehindAnOpenMove : public Epoch, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     Epoch::SetUp();
@@ -212,8 +212,8 @@ class EpochBehindAnOpenMove : public Epoch {
   Migration archive_of_a_;
 };
 
-TEST_F(EpochBehindAnOpenMove, ALatePurgeCannotUndoARestore) {
-  DoAt("after Copy", [&] {
+TEST_P(EpochBehindAnOpenMove, ALatePurgeCannotUndoARestore) {
+  DoAt(GetParam(), [&] {
     EXPECT_THAT(Call(archive_of_a_, {"Purge", &Store::Purge, Side::kSource}),
                 FailsWith(Reason::kStaleEpoch));
     EXPECT_EQ(RowsInRoot("a"), 2 * kMessages);
@@ -225,13 +225,13 @@ TEST_F(EpochBehindAnOpenMove, ALatePurgeCannotUndoARestore) {
   ExpectNothingLost();
 }
 
-TEST_F(EpochBehindAnOpenMove, ALateAbandonCannotStrandTheNextRestore) {
+TEST_P(EpochBehindAnOpenMove, ALateAbandonCannotStrandTheNextRestore) {
   CrashAt("after Copy");
   EXPECT_FALSE(Restore("a").ok());
   Restart();
   ASSERT_OK(Abandon(Latest().id));
   const Migration abandoned = Latest();
-  DoAt("before Activate", [&] {
+  DoAt(GetParam(), [&] {
     EXPECT_OK(Call(abandoned, {"Abandon", &Store::Abandon, Side::kTarget}));
     EXPECT_EQ(RowsInRoot("a"), 0);
   });
@@ -239,6 +239,9 @@ TEST_F(EpochBehindAnOpenMove, ALateAbandonCannotStrandTheNextRestore) {
   EXPECT_EQ(RowsInRoot("a"), 2 * kMessages);
   ExpectNothingLost();
 }
+
+INSTANTIATE_TEST_SUITE_P(At, EpochBehindAnOpenMove,
+                         testing::Values("after Copy", "before Activate"));
 
 TEST_F(Epoch, ACoordinatorPausedPastItsLeaseChangesNothingWhenItWakes) {
   absl::Notification paused;
