@@ -61,8 +61,11 @@ def linker_for(program: str) -> list[str]:
 
 
 def passes(program: Path, tests: str) -> bool:
-    command = [str(program), f"--gtest_filter={tests}", "--gtest_fail_fast"]
-    done = subprocess.run(command, capture_output=True, timeout=120)
+    # It stops at the first failure, since what is broken by then may never settle.
+    command = [str(program), f"--gtest_filter={tests}", "--gtest_break_on_failure"]
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(command, capture_output=True, timeout=120, cwd=folder,
+                              env=os.environ | {"TMPDIR": folder})
     if b"[ RUN " not in done.stdout:
         raise Unfit(f"no test ran for {tests}")
     return done.returncode == 0

@@ -1,4 +1,5 @@
 // A journal that is lost or rewound at each step of each kind of work, and stores that are too.
+#include "storage/journal/recovery.h"
 #include "tests/rescue/rescue_cluster.h"
 
 namespace coldshard {
@@ -28,6 +29,8 @@ class JournalLoss : public RescueCluster,
     const bool seen = point != std::string_view("before Prepare");
     disaster == Disaster::kLost ? Lose("journal") : PutBack(earlier, "journal");
     ExpectRecovery();
+    ASSERT_GE(Raw(project().context().migrations.Newest(spec_.name).value()),
+              seen ? Raw(interrupted) : 0);
     ASSERT_OK(Archive("c"));
     EXPECT_GE(Raw(Latest().id), Raw(interrupted) + (seen ? 1 : 0));
   }
@@ -194,6 +197,17 @@ TEST_F(Recovering, ALaterRunShutsOutAnEarlierOne) {
   ASSERT_OK(Archive("a"));
   DoAt("after Adopt", [&] { EXPECT_OK(RecoverNow()); });
   EXPECT_FALSE(RecoverNow().ok());
+  ExpectAllComesBack();
+}
+
+TEST_F(Recovering, ALaterRunThatHasOnlyBegunShutsItOutToo) {
+  ASSERT_OK(Archive("a"));
+  DoAt("after Settle", [&] {
+    EXPECT_OK(project().journal().Write(
+        [&](JournalTxn& db) { return BeginRecovery(db, spec_.name, "later", 0).status(); }));
+  });
+  EXPECT_THAT(RecoverNow().status(), FailsWith(Reason::kStaleEpoch));
+  ASSERT_OK(RecoverNow());
   ExpectAllComesBack();
 }
 
