@@ -42,10 +42,8 @@ class FeedRelay {
     ASSIGN_OR_RETURN(auto reply, CallRoot(context_, served_, &v1::StorageService::Stub::ReadFeed,
                                           answer, request_));
     // An unknown field is sent as it is, and the caller parses it as `page`.
-    response.GetReflection()
-        ->MutableUnknownFields(&response)
-        ->AddLengthDelimited(Response::kPageFieldNumber)
-        ->swap(*reply.mutable_page());
+    response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
+        Response::kPageFieldNumber, reply.page());
     const bool news = reply.cursor() != request_.cursor() || reply.caught_up() != caught_up_;
     request_.set_cursor(reply.cursor());
     caught_up_ = reply.caught_up();

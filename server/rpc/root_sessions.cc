@@ -47,7 +47,7 @@ absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest
   google::protobuf::UnknownFieldSet& rows =
       *v1::RowPage::GetReflection()->MutableUnknownFields(&page);
   for (const std::string& tuple : result.rows) {
-    *rows.AddLengthDelimited(v1::RowPage::kRowsFieldNumber) = SerializeRow(tuple);
+    rows.AddLengthDelimited(v1::RowPage::kRowsFieldNumber, SerializeRow(tuple));
   }
   return absl::OkStatus();
 }

@@ -124,7 +124,7 @@ def prepare(site, operation):
     # A few batches to a session; and a lease that a restart must not wait out. A node that stays
     # dead through three attempts poisons a migration, which must then unwind within the test.
     site.configure(storage={"max_batch_rows": 8, "chunk_rows": 8},
-                   moves={"lease": "1h", "cooldown": "0s"},
+                   moves={"lease": "1h", "cooldown": "1ms"},
                    gc={"automatic": False}, scrub={"automatic": False},
                    shards=[{"name": shard} for shard in SHARDS])
     operation.prepare(Embedded(site))
