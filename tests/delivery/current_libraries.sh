@@ -14,7 +14,8 @@ micromamba list -p "$libraries" | grep -E '^ *lib(grpc|protobuf|abseil) '
 
 # Unoptimised, for speed. The libraries need their own libstdc++, which is newer than Debian's.
 cmake -S . -B build/current -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$libraries" \
-  -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG" -DCMAKE_EXE_LINKER_FLAGS="-L$libraries/lib"
+  -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG" \
+  -DCMAKE_EXE_LINKER_FLAGS="-L$libraries/lib -Wl,-rpath,$libraries/lib"
 ninja -C build/current -k0 -j "$(nproc)" coldshard
 
 if (($# == 0)); then
