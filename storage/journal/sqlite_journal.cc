@@ -13,6 +13,7 @@
 #include "storage/journal/upgrade.h"
 #include "storage/secure_delete.h"
 #include "storage/sql/pool.h"
+#include "storage/sql/write_ahead_log.h"
 
 namespace coldshard {
 namespace {
@@ -119,6 +120,9 @@ absl::StatusOr<std::unique_ptr<JournalDb>> OpenJournalFile(const std::filesystem
     }));
   }
   ASSIGN_OR_RETURN(const auto id, db->Sql("SELECT id FROM journal").First(FirstString));
+  // A process that was killed may have left a commit unsynced, and callers are about to hear of it.
+  ASSIGN_OR_RETURN(const auto mode, db->Sql("PRAGMA journal_mode").First(FirstString));
+  RETURN_IF_ERROR(mode == "wal" ? WriteAheadLog(*db).Sync() : absl::OkStatus());
   return std::make_unique<SqliteJournal>(std::move(db), id.value_or(""), std::move(clock));
 }
 

@@ -47,7 +47,10 @@ Trial::Operation Trial::Define(const std::string& name) {
     ASSIGN_OR_RETURN(const Tally tally, Drain());
     return Verdict(tally);
   };
-  const auto abandon = [this] { return Abandon(Latest().id).status(); };
+  const auto abandon = [this] {
+    ASSIGN_OR_RETURN(const MigrationId id, project().context().migrations.Newest(spec_.name));
+    return Abandon(id).status();
+  };
   const auto park = [this](const std::string& key) {
     EXPECT_OK(Archive(key));
     EXPECT_OK(ShardOf(key) == "one" ? absl::OkStatus() : Rehome(key));
