@@ -14,7 +14,7 @@ scratch=$(mktemp -d)
 server=
 finish() {
   if [[ -n $server ]]; then
-    kill "$server"
+    kill "$server" || true
   fi
   buildah rm --all >/dev/null
   rm -rf "$scratch"
@@ -46,12 +46,16 @@ setting() {
 }
 mapfile -t serve < <(setting Entrypoint && setting Cmd)
 mapfile -t health < <(setting Healthcheck.Test | tail -n +2)
-container=$(buildah from --pull-never localhost/coldshard)
-user=$(buildah run "$container" id -u)
+# One for the service and one for commands: two runs in one container disturb each other's mounts.
+service=$(buildah from --pull-never localhost/coldshard)
+commands=$(buildah from --pull-never localhost/coldshard)
+user=$(buildah run "$service" id -u)
 ((user != 0))
 # buildah has no --read-only, so this takes away all that the user could write to.
-buildah run --user 0 "$container" find / -xdev ! -type l '(' -perm -o+w -o -user "$user" ')' \
-  '(' -type d -o -type f ')' -exec chmod a-w {} +
+for container in "$service" "$commands"; do
+  buildah run --user 0 "$container" find / -xdev ! -type l '(' -perm -o+w -o -user "$user" ')' \
+    '(' -type d -o -type f ')' -exec chmod a-w {} +
+done
 
 mkdir "$scratch"/{volume,app}
 make_database "$scratch/app/app.db"
@@ -60,17 +64,18 @@ chown --recursive "$user" "$scratch"/{volume,app}
 monitor=127.0.0.1:$(/usr/bin/python3 -c \
   'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 run=(run --volume "$scratch/volume:/var/lib/coldshard" --volume "$scratch/app:/srv/root"
-  --env "COLDSHARD_SERVICE_METRICS_LISTEN=$monitor" "$container" --)
-coldshard() { buildah "${run[@]}" coldshard "$@"; }
+  --env "COLDSHARD_SERVICE_METRICS_LISTEN=$monitor")
+as_command() { buildah "${run[@]}" "$commands" -- "$@"; }
+coldshard() { as_command coldshard "$@"; }
 
 coldshard init /srv/root/app.db
-if buildah "${run[@]}" "${health[@]}" 2>/dev/null; then
+if as_command "${health[@]}" 2>/dev/null; then
   echo "The health check passes with no service." >&2
   exit 1
 fi
-command buildah "${storage[@]}" "${run[@]}" "${serve[@]}" &
+command buildah "${storage[@]}" "${run[@]}" "$service" -- "${serve[@]}" &
 server=$!
-await "$server" buildah "${run[@]}" "${health[@]}"
+await "$server" as_command "${health[@]}"
 sqlite=$(curl --silent --fail --noproxy '*' "http://$monitor/metrics" |
   grep -Po 'sqlite_version="\K[^"]+')
 echo "Healthy as user $user, on SQLite $sqlite"
