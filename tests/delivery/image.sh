@@ -15,6 +15,7 @@ server=
 finish() {
   if [[ -n $server ]]; then
     kill "$server" || true
+    wait "$server" || true # buildah kills it, and says so.
   fi
   buildah rm --all >/dev/null
   rm -rf "$scratch"
@@ -46,16 +47,14 @@ setting() {
 }
 mapfile -t serve < <(setting Entrypoint && setting Cmd)
 mapfile -t health < <(setting Healthcheck.Test | tail -n +2)
-# One for the service and one for commands: two runs in one container disturb each other's mounts.
-service=$(buildah from --pull-never localhost/coldshard)
-commands=$(buildah from --pull-never localhost/coldshard)
-user=$(buildah run "$service" id -u)
+container=$(buildah from --pull-never localhost/coldshard)
+# Otherwise buildah mounts either that volume or ours, by chance.
+buildah config --volume /var/lib/coldshard- "$container"
+user=$(buildah run "$container" id -u)
 ((user != 0))
 # buildah has no --read-only, so this takes away all that the user could write to.
-for container in "$service" "$commands"; do
-  buildah run --user 0 "$container" find / -xdev ! -type l '(' -perm -o+w -o -user "$user" ')' \
-    '(' -type d -o -type f ')' -exec chmod a-w {} +
-done
+buildah run --user 0 "$container" find / -xdev ! -type l '(' -perm -o+w -o -user "$user" ')' \
+  '(' -type d -o -type f ')' -exec chmod a-w {} +
 
 mkdir "$scratch"/{volume,app}
 make_database "$scratch/app/app.db"
@@ -64,18 +63,17 @@ chown --recursive "$user" "$scratch"/{volume,app}
 monitor=127.0.0.1:$(/usr/bin/python3 -c \
   'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 run=(run --volume "$scratch/volume:/var/lib/coldshard" --volume "$scratch/app:/srv/root"
-  --env "COLDSHARD_SERVICE_METRICS_LISTEN=$monitor")
-as_command() { buildah "${run[@]}" "$commands" -- "$@"; }
-coldshard() { as_command coldshard "$@"; }
+  --env "COLDSHARD_SERVICE_METRICS_LISTEN=$monitor" "$container" --)
+coldshard() { buildah "${run[@]}" coldshard "$@"; }
 
 coldshard init /srv/root/app.db
-if as_command "${health[@]}" 2>/dev/null; then
+if buildah "${run[@]}" "${health[@]}" 2>/dev/null; then
   echo "The health check passes with no service." >&2
   exit 1
 fi
-command buildah "${storage[@]}" "${run[@]}" "$service" -- "${serve[@]}" &
+command buildah "${storage[@]}" "${run[@]}" "${serve[@]}" &
 server=$!
-await "$server" as_command "${health[@]}"
+await "$server" buildah "${run[@]}" "${health[@]}"
 sqlite=$(curl --silent --fail --noproxy '*' "http://$monitor/metrics" |
   grep -Po 'sqlite_version="\K[^"]+')
 echo "Healthy as user $user, on SQLite $sqlite"
@@ -83,7 +81,4 @@ dpkg --compare-versions "$sqlite" ge 3.51.3
 drain_and_restore "$scratch/app/app.db"
 coldshard compact
 coldshard backup --out backup
-kill "$server"
-wait "$server"
-server=
 buildah images localhost/coldshard
