@@ -189,6 +189,8 @@ TEST_F(Searching, ARowChangedBehindTheFenceCountsAsTheRootHasIt) {
 }
 
 TEST_F(Searching, ARehomeInsideASearchDoesNotBringBackAVoidRow) {
+  Park("b");
+  ASSERT_OK(Rehome("b"));  // A shard that gets its first index would make the search start again.
   DoAt("before Purge", [&] {
     app_->Run(R"(DROP TRIGGER coldshard_update_parts;
                  UPDATE parts SET text = 'changed' WHERE message = 'a7')");
