@@ -24,5 +24,5 @@ function(coldshard_proto_library target)
 endfunction()
 
 coldshard_proto_library(coldshard_proto common feed search admin operations sessions upkeep rescue)
-coldshard_proto_library(coldshard_storage_proto storage search_storage store_upkeep store_rescue)
+coldshard_proto_library(coldshard_storage_proto storage root search_storage store_upkeep store_rescue)
 target_link_libraries(coldshard_storage_proto PUBLIC coldshard_proto)

@@ -25,6 +25,7 @@ std::vector<Api> CoordinatorApis(Projects& projects, StorageNode& node,
 
 std::vector<Api> StorageApis(StorageNode& node) {
   std::vector<Api> apis;
+  apis.push_back({"RootService", MakeRootService(node)});
   apis.push_back({"SearchStorageService", MakeSearchStorageService(node)});
   apis.push_back({"StorageService", MakeStorageService(node)});
   apis.push_back({"StoreRescueService", MakeStoreRescueService(node)});

@@ -45,6 +45,7 @@ const std::vector<PolicyRow>& Policy() {
       {"RescueService", {"Backup", "Recover"}, kOperateService},
 
       {"StorageService", {}, kStorage},
+      {"RootService", {}, kStorage},
       {"SearchStorageService", {}, kStorage},
       {"StoreRescueService", {}, kStorage},
       {"StoreUpkeepService", {}, kStorage},

@@ -12,6 +12,7 @@ add_library(coldshard_rpc
   remote_upkeep.cc
   rescue_service.cc
   root_feed_calls.cc
+  root_service.cc
   root_sessions.cc
   session_service.cc
   storage_node.cc

@@ -1,6 +1,7 @@
 // The engine's types to and from their messages.
 #pragma once
 
+#include "coldshard/v1/root.pb.h"
 #include "coldshard/v1/storage.pb.h"
 #include "storage/root.h"
 

@@ -39,7 +39,7 @@ class FeedRelay {
     const auto answer = [](StorageNode& node, const auto& asked, auto& reply) {
       return Answer(node, asked, reply);
     };
-    ASSIGN_OR_RETURN(auto reply, CallRoot(context_, served_, &v1::StorageService::Stub::ReadFeed,
+    ASSIGN_OR_RETURN(auto reply, CallRoot(context_, served_, &v1::RootService::Stub::ReadFeed,
                                           answer, request_));
     // An unknown field is sent as it is, and the caller parses it as `page`.
     response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
@@ -55,7 +55,7 @@ class FeedRelay {
  private:
   grpc::ServerContext& context_;
   const ServedProject served_;
-  v1::StorageServiceReadFeedRequest request_;
+  v1::RootServiceReadFeedRequest request_;
   bool caught_up_ = false;
 };
 

@@ -18,9 +18,9 @@ namespace {
 
 void CloseRoot(const StoreEndpoint& root) {
   grpc::ClientContext context;
-  v1::StorageServiceCloseRequest request;
+  v1::RootServiceCloseRequest request;
   // A node that cannot be reached has nothing open.
-  CallStore(context, root, &v1::StorageService::Stub::Close, {}, request).IgnoreError();
+  CallStore(context, root, &v1::RootService::Stub::Close, {}, request).IgnoreError();
 }
 
 }  // namespace

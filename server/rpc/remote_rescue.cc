@@ -25,14 +25,14 @@ class RemoteRescue final : public Rescue {
   absl::StatusOr<Credentials> Identify() override {
     v1::IdentifyStoreRequest request;
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &RescueStub::IdentifyStore, {}, request));
+                     CallStore(endpoint_, &RescueStub::IdentifyStore, {}, request));
     return CredentialsOf(reply.credentials());
   }
 
   absl::StatusOr<Credentials> Adopt(const Binding& binding) override {
     v1::AdoptStoreRequest request;
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &RescueStub::AdoptStore, binding, request));
+                     CallStore(endpoint_, &RescueStub::AdoptStore, binding, request));
     return CredentialsOf(reply.credentials());
   }
 
@@ -43,7 +43,7 @@ class RemoteRescue final : public Rescue {
     request.set_last_generation(Raw(last));
     request.set_limit(limit);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &RescueStub::ListHoldings, binding, request));
+                     CallStore(endpoint_, &RescueStub::ListHoldings, binding, request));
     std::vector<Holding> holdings;
     for (const v1::StoreHolding& each : reply.holdings()) {
       holdings.push_back({Generation{each.generation()},
@@ -59,7 +59,7 @@ class RemoteRescue final : public Rescue {
   absl::Status Verify(const Binding& binding, CopyId copy) override {
     v1::VerifyHoldingRequest request;
     request.set_copy(Raw(copy));
-    return CallNode(endpoint_, &RescueStub::VerifyHolding, binding, request).status();
+    return CallStore(endpoint_, &RescueStub::VerifyHolding, binding, request).status();
   }
 
   absl::StatusOr<int64_t> Settle(const Binding& binding, const Settlement& settlement) override {
@@ -67,7 +67,7 @@ class RemoteRescue final : public Rescue {
     AddIds(settlement.live, request.mutable_live_copies());
     AddIds(settlement.superseded, request.mutable_superseded_copies());
     AddIds(settlement.forgotten, request.mutable_forgotten_generations());
-    ASSIGN_OR_RETURN(const auto reply, CallNode(endpoint_, &RescueStub::Settle, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RescueStub::Settle, binding, request));
     return reply.revision();
   }
 

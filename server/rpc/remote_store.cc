@@ -13,15 +13,17 @@ namespace coldshard {
 namespace {
 
 using Stub = v1::StorageService::Stub;
+using RootStub = v1::RootService::Stub;
 
 class RemoteStore final : public Root {
  public:
-  explicit RemoteStore(StoreEndpoint endpoint) : endpoint_(std::move(endpoint)) {}
+  explicit RemoteStore(StoreEndpoint endpoint)
+      : endpoint_(std::move(endpoint)), stub_(endpoint_.channel) {}
 
   const StoreName& name() const override { return endpoint_.name; }
 
   absl::StatusOr<StoreInfo> Describe(const Binding& binding) override {
-    auto reply = Call(&Stub::Describe, binding);
+    auto reply = CallStore(endpoint_, &Stub::Describe, binding);
     if (absl::IsUnavailable(reply.status()) && Is(reply.status(), Reason::kUnknown)) {
       // A channel answers from its last failure until it next reconnects, so the node may be back.
       grpc::ClientContext context;
@@ -38,7 +40,8 @@ class RemoteStore final : public Root {
   }
 
   absl::StatusOr<StoreInfo> Claim(const std::string& journal_id) override {
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Claim, {.journal_id = journal_id}));
+    ASSIGN_OR_RETURN(const auto reply,
+                     CallStore(endpoint_, &Stub::Claim, {.journal_id = journal_id}));
     return FromProto(reply.description());
   }
 
@@ -80,7 +83,7 @@ class RemoteStore final : public Root {
       ToProto(each, *request.add_ranges());
     }
     grpc::ClientContext context;
-    return ReadStream(context, *endpoint_.stub->Fetch(&context, request), [&](auto& reply) {
+    return ReadStream(context, *stub_.Fetch(&context, request), [&](auto& reply) {
       for (v1::ChunkPiece& piece : *reply.mutable_pieces()) {
         RETURN_IF_ERROR(piece.range() < wanted.size()
                             ? sink(FromProto(piece))
@@ -91,18 +94,18 @@ class RemoteStore final : public Root {
   }
 
   absl::StatusOr<SessionKey> Resolve(const Binding& binding, const SessionKey& key) override {
-    v1::StorageServiceResolveRequest request;
+    v1::RootServiceResolveRequest request;
     request.set_key(key.bytes());
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Resolve, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Resolve, binding, request));
     return SessionKey(reply.key());
   }
 
   absl::StatusOr<SurveyPage> Survey(const Binding& binding, const SurveyRequest& survey) override {
-    v1::StorageServiceSurveyRequest request;
+    v1::RootServiceSurveyRequest request;
     request.set_finished_by_ms(survey.finished_by_ms);
     request.set_after(survey.after.bytes());
     request.set_limit(survey.limit);
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Survey, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Survey, binding, request));
     SurveyPage page{.next = SessionKey(reply.next())};
     for (const v1::SweepCandidate& candidate : reply.candidates()) {
       page.candidates.push_back(FromProto(candidate));
@@ -112,21 +115,21 @@ class RemoteStore final : public Root {
 
   absl::StatusOr<Candidate> Weigh(const Binding& binding, const SessionKey& key,
                                   std::optional<int64_t> finished_by_ms) override {
-    v1::StorageServiceWeighRequest request;
+    v1::RootServiceWeighRequest request;
     request.set_key(key.bytes());
     if (finished_by_ms) {
       request.set_finished_by_ms(*finished_by_ms);
     }
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Weigh, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Weigh, binding, request));
     return FromProto(reply.candidate());
   }
 
   absl::StatusOr<AuditPage> Audit(const Binding& binding, Generation after,
                                   int64_t limit) override {
-    v1::StorageServiceAuditRequest request;
+    v1::RootServiceAuditRequest request;
     request.set_after_generation(Raw(after));
     request.set_limit(limit);
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Audit, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Audit, binding, request));
     AuditPage page{.next = Generation{reply.next_generation()}};
     for (const std::string& key : reply.keys()) {
       page.to_restore.emplace_back(key);
@@ -135,7 +138,7 @@ class RemoteStore final : public Root {
   }
 
   absl::StatusOr<Checkup> Check(const Binding& binding) override {
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Check, binding));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Check, binding));
     Checkup checkup{.bytes_per_row = reply.bytes_per_row()};
     for (const v1::Finding& finding : reply.findings()) {
       checkup.findings.push_back(FromProto(finding));
@@ -143,28 +146,23 @@ class RemoteStore final : public Root {
     return checkup;
   }
 
-  absl::Status Tidy(const Binding& binding) override { return Call(&Stub::Tidy, binding).status(); }
+  absl::Status Tidy(const Binding& binding) override {
+    return CallStore(endpoint_, &RootStub::Tidy, binding).status();
+  }
 
   absl::StatusOr<Compaction> Compact(const Binding& binding, bool dry_run) override {
-    v1::StorageServiceCompactRequest request;
+    v1::RootServiceCompactRequest request;
     request.set_dry_run(dry_run);
-    ASSIGN_OR_RETURN(const auto reply, Call(&Stub::Compact, binding, request));
+    ASSIGN_OR_RETURN(const auto reply, CallStore(endpoint_, &RootStub::Compact, binding, request));
     return Compaction{FromProto(reply.before()), absl::Milliseconds(reply.forecast_pause_ms()),
                       reply.spare_disk_needed_bytes(), FromProto(reply.after())};
   }
 
   absl::Status Detach(const Binding& binding) override {
-    return Call(&Stub::Detach, binding).status();
+    return CallStore(endpoint_, &RootStub::Detach, binding).status();
   }
 
  private:
-  template <typename Request, typename Reply>
-  absl::StatusOr<Reply> Call(UnaryMethod<Request, Reply> method, const Binding& binding,
-                             std::type_identity_t<Request> request = {}) {
-    grpc::ClientContext context;
-    return CallStore(context, endpoint_, method, binding, request);
-  }
-
   template <typename Request, typename Reply>
   absl::StatusOr<BatchResult> RunStep(std::unique_ptr<grpc::ClientReader<Reply>> (Stub::*method)(
                                           grpc::ClientContext*, const Request&),
@@ -174,8 +172,8 @@ class RemoteStore final : public Root {
     FillStep(batch, *request.mutable_step());
     BatchResult result;
     grpc::ClientContext context;
-    RETURN_IF_ERROR(ReadStream(
-        context, *(*endpoint_.stub.*method)(&context, request), [&](const Reply& message) {
+    RETURN_IF_ERROR(
+        ReadStream(context, *(stub_.*method)(&context, request), [&](const Reply& message) {
           const v1::StepReply& reply = message.reply();
           result = FromProto(reply);
           const absl::Status go_on = progress(reply.rows(), reply.bytes());
@@ -194,6 +192,7 @@ class RemoteStore final : public Root {
   }
 
   const StoreEndpoint endpoint_;
+  Stub stub_;  // For the streams.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "coldshard/v1/root.grpc.pb.h"
 #include "coldshard/v1/storage.grpc.pb.h"
 #include "server/rpc/added_shards.h"
 #include "server/rpc/shared_throttles.h"
@@ -15,10 +16,9 @@ class StorageNode;
 
 // Where one store is, and what to call it there.
 struct StoreEndpoint {
-  std::shared_ptr<v1::StorageService::Stub> stub;
   StoreName name;
   std::string definition;
-  std::shared_ptr<grpc::Channel> channel;  // For the node's other services.
+  std::shared_ptr<grpc::Channel> channel;
   std::shared_ptr<const AddedShards> added_shards;
   std::shared_ptr<SharedThrottles> throttles;
   // Set if the store is in this process. Callers' reads, writes, searches and feed pages then go to

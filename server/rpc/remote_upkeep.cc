@@ -29,7 +29,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     request.set_after_generation(Raw(after));
     request.set_limit(limit);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::ListDeleted, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::ListDeleted, binding, request));
     return PageOf(reply.page());
   }
 
@@ -38,7 +38,8 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::RecheckRequest request;
     request.set_after_generation(Raw(after));
     request.set_limit(limit);
-    ASSIGN_OR_RETURN(const auto reply, CallNode(endpoint_, &UpkeepStub::Recheck, binding, request));
+    ASSIGN_OR_RETURN(const auto reply,
+                     CallStore(endpoint_, &UpkeepStub::Recheck, binding, request));
     return PageOf(reply.page());
   }
 
@@ -47,7 +48,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::FindMarkedRequest request;
     AddIds(generations, request.mutable_generations());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::FindMarked, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::FindMarked, binding, request));
     return AsIds<Generation>(reply.generations());
   }
 
@@ -56,7 +57,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::IdentifyRequest request;
     request.set_key(key.bytes());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::Identify, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::Identify, binding, request));
     return std::vector<SessionKey>(reply.keys().begin(), reply.keys().end());
   }
 
@@ -69,7 +70,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
       request.add_others(other.bytes());
     }
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::FindEqual, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::FindEqual, binding, request));
     return std::vector<SessionKey>(reply.keys().begin(), reply.keys().end());
   }
 
@@ -77,7 +78,7 @@ class RemoteRootUpkeep final : public RootUpkeep {
     v1::EraseRowsRequest request;
     request.set_key(key.bytes());
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::EraseRows, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::EraseRows, binding, request));
     return reply.rows();
   }
 
@@ -95,7 +96,7 @@ class RemoteShardUpkeep final : public ShardUpkeep {
     request.set_after_copy(Raw(after));
     request.set_limit(limit);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::ListSpares, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::ListSpares, binding, request));
     std::vector<Spare> spares;
     for (const v1::SpareCopy& spare : reply.spares()) {
       spares.push_back({CopyId{spare.id()}, SessionKey(spare.key()), Generation{spare.generation()},
@@ -111,7 +112,7 @@ class RemoteShardUpkeep final : public ShardUpkeep {
     AddIds(copies, request.mutable_copies());
     request.set_superseded_by_ms(superseded_by_ms);
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::DropCopies, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::DropCopies, binding, request));
     return Dropped{reply.copies(), reply.stored_bytes()};
   }
 
@@ -121,13 +122,13 @@ class RemoteShardUpkeep final : public ShardUpkeep {
     request.set_key(key.bytes());
     request.set_newest_copy(Raw(newest));
     ASSIGN_OR_RETURN(const auto reply,
-                     CallNode(endpoint_, &UpkeepStub::EraseCopies, binding, request));
+                     CallStore(endpoint_, &UpkeepStub::EraseCopies, binding, request));
     return Dropped{reply.copies(), reply.stored_bytes()};
   }
 
   absl::Status Wipe(const Binding& binding) override {
     v1::WipeRequest request;
-    return CallNode(endpoint_, &UpkeepStub::Wipe, binding, request).status();
+    return CallStore(endpoint_, &UpkeepStub::Wipe, binding, request).status();
   }
 
  private:

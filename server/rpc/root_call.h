@@ -12,8 +12,8 @@ namespace coldshard {
 // instead what would answer it: `answer(StorageNode&, const Request&, Reply&)`.
 template <typename Request, typename Reply, typename Answer>
 absl::StatusOr<Reply> CallRoot(const grpc::ServerContext& caller, const ServedProject& served,
-                               UnaryMethod<Request, Reply> method, const Answer& answer,
-                               Request& request) {
+                               UnaryMethod<v1::RootService::Stub, Request, Reply> method,
+                               const Answer& answer, Request& request) {
   ASSIGN_OR_RETURN(const Binding binding, served.project->binding());
   if (served.root.here == nullptr) {
     return CallStore(*grpc::ClientContext::FromServerContext(caller), served.root, method, binding,

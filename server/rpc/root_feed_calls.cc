@@ -16,10 +16,10 @@ class RemoteFeed final : public RootFeed {
 
   absl::StatusOr<FeedInfo> Inspect(const Binding& binding,
                                    const std::vector<std::string>& cursors) override {
-    v1::StorageServiceInspectFeedRequest request;
+    v1::RootServiceInspectFeedRequest request;
     request.mutable_cursors()->Add(cursors.begin(), cursors.end());
     ASSIGN_OR_RETURN(const auto reply,
-                     Ask(&v1::StorageService::Stub::InspectFeed, binding, request));
+                     CallStore(root_, &v1::RootService::Stub::InspectFeed, binding, request));
     FeedInfo info{reply.epoch(), reply.head(), reply.logged_writes()};
     for (const v1::Failure& verdict : reply.cursors()) {
       info.cursors.push_back(FromProto(verdict));
@@ -28,27 +28,20 @@ class RemoteFeed final : public RootFeed {
   }
 
   absl::Status Tend(const Binding& binding, const std::vector<std::string>& cursors) override {
-    v1::StorageServiceTendFeedRequest request;
+    v1::RootServiceTendFeedRequest request;
     request.mutable_cursors()->Add(cursors.begin(), cursors.end());
-    return Ask(&v1::StorageService::Stub::TendFeed, binding, request).status();
+    return CallStore(root_, &v1::RootService::Stub::TendFeed, binding, request).status();
   }
 
   absl::Status AnnounceRehomes(const Binding& binding, const std::vector<Move>& moves) override {
-    v1::StorageServiceAnnounceRehomesRequest request;
+    v1::RootServiceAnnounceRehomesRequest request;
     for (const Move& move : moves) {
       ToProto(move, *request.add_moves());
     }
-    return Ask(&v1::StorageService::Stub::AnnounceRehomes, binding, request).status();
+    return CallStore(root_, &v1::RootService::Stub::AnnounceRehomes, binding, request).status();
   }
 
  private:
-  template <typename Request, typename Reply>
-  absl::StatusOr<Reply> Ask(UnaryMethod<Request, Reply> method, const Binding& binding,
-                            Request& request) const {
-    grpc::ClientContext context;
-    return CallStore(context, root_, method, binding, request);
-  }
-
   const StoreEndpoint root_;
 };
 
@@ -58,8 +51,8 @@ std::shared_ptr<RootFeed> MakeRemoteFeed(StoreEndpoint root) {
   return std::make_shared<RemoteFeed>(std::move(root));
 }
 
-absl::Status Answer(StorageNode& node, const v1::StorageServiceReadFeedRequest& request,
-                    v1::StorageServiceReadFeedResponse& response) {
+absl::Status Answer(StorageNode& node, const v1::RootServiceReadFeedRequest& request,
+                    v1::RootServiceReadFeedResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   ASSIGN_OR_RETURN(const FeedPage page,
                    root->feed.Read(BindingOf(request.store()),
@@ -72,8 +65,8 @@ absl::Status Answer(StorageNode& node, const v1::StorageServiceReadFeedRequest& 
   return absl::OkStatus();
 }
 
-absl::Status Answer(StorageNode& node, const v1::StorageServiceInspectFeedRequest& request,
-                    v1::StorageServiceInspectFeedResponse& response) {
+absl::Status Answer(StorageNode& node, const v1::RootServiceInspectFeedRequest& request,
+                    v1::RootServiceInspectFeedResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   ASSIGN_OR_RETURN(const FeedInfo info,
                    root->feed.Inspect(BindingOf(request.store()),
@@ -87,13 +80,13 @@ absl::Status Answer(StorageNode& node, const v1::StorageServiceInspectFeedReques
   return absl::OkStatus();
 }
 
-absl::Status Answer(StorageNode& node, const v1::StorageServiceTendFeedRequest& request) {
+absl::Status Answer(StorageNode& node, const v1::RootServiceTendFeedRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   return root->feed.Tend(BindingOf(request.store()),
                          {request.cursors().begin(), request.cursors().end()});
 }
 
-absl::Status Answer(StorageNode& node, const v1::StorageServiceAnnounceRehomesRequest& request) {
+absl::Status Answer(StorageNode& node, const v1::RootServiceAnnounceRehomesRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   std::vector<Move> moves;
   for (const v1::StoreMove& move : request.moves()) {

@@ -13,11 +13,11 @@ class StorageNode;
 std::shared_ptr<RootFeed> MakeRemoteFeed(StoreEndpoint root);
 
 // As the node that has the root answers them.
-absl::Status Answer(StorageNode& node, const v1::StorageServiceReadFeedRequest& request,
-                    v1::StorageServiceReadFeedResponse& response);
-absl::Status Answer(StorageNode& node, const v1::StorageServiceInspectFeedRequest& request,
-                    v1::StorageServiceInspectFeedResponse& response);
-absl::Status Answer(StorageNode& node, const v1::StorageServiceTendFeedRequest& request);
-absl::Status Answer(StorageNode& node, const v1::StorageServiceAnnounceRehomesRequest& request);
+absl::Status Answer(StorageNode& node, const v1::RootServiceReadFeedRequest& request,
+                    v1::RootServiceReadFeedResponse& response);
+absl::Status Answer(StorageNode& node, const v1::RootServiceInspectFeedRequest& request,
+                    v1::RootServiceInspectFeedResponse& response);
+absl::Status Answer(StorageNode& node, const v1::RootServiceTendFeedRequest& request);
+absl::Status Answer(StorageNode& node, const v1::RootServiceAnnounceRehomesRequest& request);
 
 }  // namespace coldshard

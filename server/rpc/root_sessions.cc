@@ -28,8 +28,8 @@ ColumnValues ColumnValuesOf(const google::protobuf::Map<std::string, v1::Value>&
 
 }  // namespace
 
-absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest& request,
-                      v1::StorageServiceReadRowsResponse& response) {
+absl::Status ReadRows(StorageNode& node, const v1::RootServiceReadRowsRequest& request,
+                      v1::RootServiceReadRowsResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   const v1::ReadRowsRequest& read = request.read();
   ASSIGN_OR_RETURN(const ReadResult result,
@@ -52,7 +52,7 @@ absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest
   return absl::OkStatus();
 }
 
-absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSessionsRequest& request,
+absl::Status ListSessions(StorageNode& node, const v1::RootServiceListSessionsRequest& request,
                           v1::ListSessionsResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   ASSIGN_OR_RETURN(const SessionList list,
@@ -69,8 +69,8 @@ absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSession
   return absl::OkStatus();
 }
 
-absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteRequest& request,
-                          const IsCancelled& cancelled, v1::StorageServiceWriteResponse& response) {
+absl::Status WriteSession(StorageNode& node, const v1::RootServiceWriteRequest& request,
+                          const IsCancelled& cancelled, v1::RootServiceWriteResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   SessionWrite write{.key = FromProto(request.write().key()),
                      .request_id = request.write().request_id(),
@@ -88,9 +88,9 @@ absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteReques
   return absl::OkStatus();
 }
 
-absl::Status Export(
-    StorageNode& node, const v1::StorageServiceExportRequest& request, const IsCancelled& cancelled,
-    const std::function<absl::Status(const v1::StorageServiceExportResponse&)>& send) {
+absl::Status Export(StorageNode& node, const v1::RootServiceExportRequest& request,
+                    const IsCancelled& cancelled,
+                    const std::function<absl::Status(const v1::RootServiceExportResponse&)>& send) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
   const v1::ExportRequest& scope = request.export_request();
   const std::filesystem::path path = node.NewScratchPath();
@@ -107,7 +107,7 @@ absl::Status Export(
                                               : absl::OkStatus();
                                  }));
   std::ifstream file(path, std::ios::binary | std::ios::ate);
-  v1::StorageServiceExportResponse response;
+  v1::RootServiceExportResponse response;
   response.mutable_piece()->set_total_bytes(file.tellg());
   file.seekg(0);
   for (int64_t left = response.piece().total_bytes(); left != 0;) {

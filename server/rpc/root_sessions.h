@@ -9,17 +9,17 @@ namespace coldshard {
 
 using IsCancelled = std::function<bool()>;
 
-absl::Status ReadRows(StorageNode& node, const v1::StorageServiceReadRowsRequest& request,
-                      v1::StorageServiceReadRowsResponse& response);
+absl::Status ReadRows(StorageNode& node, const v1::RootServiceReadRowsRequest& request,
+                      v1::RootServiceReadRowsResponse& response);
 
-absl::Status ListSessions(StorageNode& node, const v1::StorageServiceListSessionsRequest& request,
+absl::Status ListSessions(StorageNode& node, const v1::RootServiceListSessionsRequest& request,
                           v1::ListSessionsResponse& response);
 
-absl::Status WriteSession(StorageNode& node, const v1::StorageServiceWriteRequest& request,
-                          const IsCancelled& cancelled, v1::StorageServiceWriteResponse& response);
+absl::Status WriteSession(StorageNode& node, const v1::RootServiceWriteRequest& request,
+                          const IsCancelled& cancelled, v1::RootServiceWriteResponse& response);
 
-absl::Status Export(
-    StorageNode& node, const v1::StorageServiceExportRequest& request, const IsCancelled& cancelled,
-    const std::function<absl::Status(const v1::StorageServiceExportResponse&)>& send);
+absl::Status Export(StorageNode& node, const v1::RootServiceExportRequest& request,
+                    const IsCancelled& cancelled,
+                    const std::function<absl::Status(const v1::RootServiceExportResponse&)>& send);
 
 }  // namespace coldshard

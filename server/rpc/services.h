@@ -13,6 +13,7 @@ class Projects;
 class StorageNode;
 
 std::unique_ptr<grpc::Service> MakeStorageService(StorageNode& node);
+std::unique_ptr<grpc::Service> MakeRootService(StorageNode& node);
 std::unique_ptr<grpc::Service> MakeFeedService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeAdminService(Projects& projects);
 std::unique_ptr<grpc::Service> MakeSessionService(Projects& projects);

@@ -16,7 +16,7 @@
 namespace coldshard {
 namespace {
 
-using Stub = v1::StorageService::Stub;
+using Stub = v1::RootService::Stub;
 
 // A stream's pages end at their size in bytes long before this.
 constexpr int kStreamPageRows = 4096;
@@ -32,8 +32,8 @@ class Relay {
   Relay(grpc::ServerContext& context, ServedProject served)
       : context_(context), served_(std::move(served)), project_(*served_.project) {}
 
-  absl::StatusOr<v1::StorageServiceListSessionsResponse> List(const v1::ListSessionsRequest& list) {
-    v1::StorageServiceListSessionsRequest request;
+  absl::StatusOr<v1::RootServiceListSessionsResponse> List(const v1::ListSessionsRequest& list) {
+    v1::RootServiceListSessionsRequest request;
     *request.mutable_list() = list;
     const auto answer = [](StorageNode& node, const auto& asked, auto& reply) {
       return ListSessions(node, asked, *reply.mutable_page());
@@ -41,8 +41,8 @@ class Relay {
     return CallRoot(context_, served_, &Stub::ListSessions, answer, request);
   }
 
-  absl::StatusOr<v1::StorageServiceReadRowsResponse> Read(const v1::ReadRowsRequest& read) {
-    v1::StorageServiceReadRowsRequest request;
+  absl::StatusOr<v1::RootServiceReadRowsResponse> Read(const v1::ReadRowsRequest& read) {
+    v1::RootServiceReadRowsRequest request;
     *request.mutable_read() = read;
     if (project_.shards().size() > 1) {
       ASSIGN_OR_RETURN(const std::optional<Location> location,
@@ -70,7 +70,7 @@ class Relay {
       ended = values[2].integer != 0;
     }
     while (!ended) {
-      ASSIGN_OR_RETURN(v1::StorageServiceReadRowsResponse reply, Read(read));
+      ASSIGN_OR_RETURN(v1::RootServiceReadRowsResponse reply, Read(read));
       const bool table_ended = reply.page().next_page_token().empty();
       ended = table_ended && (reply.next_table().empty() || !stream.table().empty());
       read.set_table(table_ended ? reply.next_table() : reply.page().page().table());
@@ -101,7 +101,7 @@ class Relay {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<v1::WriteResponse> Write(v1::StorageServiceWriteRequest& request) {
+  absl::StatusOr<v1::WriteResponse> Write(v1::RootServiceWriteRequest& request) {
     // It can be archived again between its restore and the write, but hardly time after time.
     constexpr int kMostRestores = 8;
     const IsCancelled cancelled = [this] { return context_.IsCancelled(); };
@@ -125,15 +125,15 @@ class Relay {
 
   absl::Status Export(const v1::ExportRequest& scope,
                       grpc::ServerWriter<v1::ExportResponse>* writer) {
-    v1::StorageServiceExportRequest request;
+    v1::RootServiceExportRequest request;
     *request.mutable_export_request() = scope;
     RETURN_IF_ERROR(project_.Describe("").status());
     ASSIGN_OR_RETURN(const Binding binding, project_.binding());
     served_.root.Address(binding, *request.mutable_store());
     const auto context = grpc::ClientContext::FromServerContext(context_);
     return ReadStream(
-        *context, *served_.root.stub->Export(context.get(), request),
-        [&](const v1::StorageServiceExportResponse& reply) { return Send(writer, reply.piece()); });
+        *context, *Stub(served_.root.channel).Export(context.get(), request),
+        [&](const v1::RootServiceExportResponse& reply) { return Send(writer, reply.piece()); });
   }
 
  private:
@@ -184,7 +184,7 @@ class SessionService final : public v1::SessionService::Service {
   grpc::Status Write(grpc::ServerContext* context, const v1::WriteRequest* request,
                      v1::WriteResponse* response) override {
     return WithRelay(context, request->project(), [&](Relay& relay) {
-      v1::StorageServiceWriteRequest write;
+      v1::RootServiceWriteRequest write;
       *write.mutable_write() = *request;
       ASSIGN_OR_RETURN(*response, relay.Write(write));
       return absl::OkStatus();
@@ -194,7 +194,7 @@ class SessionService final : public v1::SessionService::Service {
   grpc::Status DeleteSession(grpc::ServerContext* context, const v1::DeleteSessionRequest* request,
                              v1::DeleteSessionResponse* /*response*/) override {
     return WithRelay(context, request->project(), [&](Relay& relay) {
-      v1::StorageServiceWriteRequest write;
+      v1::RootServiceWriteRequest write;
       *write.mutable_write()->mutable_key() = request->key();
       write.mutable_write()->set_request_id(request->request_id());
       write.set_delete_session(true);

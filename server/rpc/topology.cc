@@ -42,7 +42,6 @@ void Topology::SetLocalNode(const std::string& node, StorageNode& stores,
   const absl::MutexLock lock(&mutex_);
   local_[node] = &stores;
   channels_[node] = channel;
-  stubs_[node] = v1::StorageService::NewStub(channel);
 }
 
 absl::StatusOr<ProjectDefinition> Topology::FindProject(const std::string& name,
@@ -114,15 +113,14 @@ absl::StatusOr<std::string> Topology::NodeOf(const ProjectConfig& project,
 
 std::shared_ptr<grpc::Channel> Topology::ChannelTo(const std::string& node) {
   const absl::MutexLock lock(&mutex_);
-  std::shared_ptr<v1::StorageService::Stub>& stub = stubs_[node];
-  if (stub == nullptr) {
+  std::shared_ptr<grpc::Channel>& channel = channels_[node];
+  if (channel == nullptr) {
     const std::string& address = addresses_.at(node);
     const bool plain = tls_ == nullptr || IsUnixAddress(address);
-    channels_[node] = grpc::CreateCustomChannel(
-        address, plain ? grpc::InsecureChannelCredentials() : tls_, ChannelSettings());
-    stub = v1::StorageService::NewStub(channels_[node]);
+    channel = grpc::CreateCustomChannel(address, plain ? grpc::InsecureChannelCredentials() : tls_,
+                                        ChannelSettings());
   }
-  return channels_[node];
+  return channel;
 }
 
 absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& project,
@@ -136,8 +134,7 @@ absl::StatusOr<StoreEndpoint> Topology::Endpoint(const ProjectDefinition& projec
     throttles = std::make_shared<SharedThrottles>();
   }
   return StoreEndpoint{
-      stubs_[node], {project.config.spec.name, shard}, project.text, channel, added, throttles,
-      local_[node]};
+      {project.config.spec.name, shard}, project.text, channel, added, throttles, local_[node]};
 }
 
 absl::StatusOr<std::map<std::string, std::shared_ptr<Store>>> Topology::ConnectShards(

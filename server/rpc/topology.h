@@ -68,7 +68,6 @@ class Topology {
   absl::Mutex mutex_;
   std::map<std::string, StorageNode*> local_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string, std::shared_ptr<v1::StorageService::Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<AddedShards>> added_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<SharedThrottles>> throttles_ ABSL_GUARDED_BY(mutex_);
 };
