@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/async.h"
 #include "storage/feed/sealed_table.h"
 
 namespace coldshard {
@@ -137,8 +138,38 @@ absl::StatusOr<BucketPlan> PlanBucket(RootConnection& root, int64_t bucket,
   return plan;
 }
 
+ArchivedChanges::~ArchivedChanges() {
+  if (ahead_.valid()) {
+    ahead_.wait();
+  }
+}
+
 absl::StatusOr<std::shared_ptr<const Window>> ArchivedChanges::Read(const BucketPlan& plan,
                                                                     int64_t after) {
+  absl::ReleasableMutexLock lock(&mutex_);
+  const auto coming = ahead_digest_ == plan.digest ? ahead_ : std::shared_future<void>();
+  lock.Release();
+  if (coming.valid()) {
+    coming.wait();
+  }
+  return FindOrLoad(plan, after);
+}
+
+void ArchivedChanges::ReadAhead(BucketPlan plan) {
+  const absl::MutexLock lock(&mutex_);
+  if (plan.parts.empty() || !ahead_digest_.empty()) {
+    return;
+  }
+  ahead_digest_ = plan.digest;
+  ahead_ = Async([this, plan = std::move(plan)] {
+    FindOrLoad(plan, plan.bucket * kBucketRevisions - 1).IgnoreError();
+    const absl::MutexLock done(&mutex_);
+    ahead_digest_.clear();
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const Window>> ArchivedChanges::FindOrLoad(const BucketPlan& plan,
+                                                                          int64_t after) {
   {
     const absl::MutexLock lock(&mutex_);
     for (const std::shared_ptr<const Window>& window : recent_) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <list>
 #include <memory>
 #include <optional>
@@ -51,13 +52,24 @@ struct Window {
 class ArchivedChanges {
  public:
   explicit ArchivedChanges(ArchiveReader& archive) : archive_(archive) {}
+  ArchivedChanges(const ArchivedChanges&) = delete;
+  ArchivedChanges& operator=(const ArchivedChanges&) = delete;
+  ~ArchivedChanges();
 
   // A window that takes in the revision after `after`, and reaches as far as fits in memory.
   absl::StatusOr<std::shared_ptr<const Window>> Read(const BucketPlan& plan, int64_t after);
 
+  // Starts to load the plan's first window, unless another is on its way. A failure is left for
+  // Read to meet.
+  void ReadAhead(BucketPlan plan);
+
  private:
+  absl::StatusOr<std::shared_ptr<const Window>> FindOrLoad(const BucketPlan& plan, int64_t after);
+
   ArchiveReader& archive_;
   absl::Mutex mutex_;
+  std::string ahead_digest_ ABSL_GUARDED_BY(mutex_);  // Empty once its window has come.
+  std::shared_future<void> ahead_ ABSL_GUARDED_BY(mutex_);
   std::list<std::shared_ptr<const Window>> recent_ ABSL_GUARDED_BY(mutex_);  // Newest first.
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,7 +25,10 @@ struct Change {
 struct FeedPage {
   std::shared_ptr<const RootSchema> schema;  // What the kinds point into.
   std::vector<const FeedKind*> kinds;        // Those that were asked for.
-  std::vector<Change> changes;               // In revision order.
+  // In revision order. Archived ones are shared with other pages, and their kinds may be those of
+  // an equal schema.
+  std::vector<std::reference_wrapper<const Change>> changes;
+  std::vector<std::shared_ptr<const void>> owners;  // Of the changes.
   std::string cursor;
   bool caught_up = false;
 };

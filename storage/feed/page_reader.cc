@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "storage/codec/token.h"
@@ -69,6 +70,10 @@ class PageReader {
     if (bucket && bucket_start_ <= through_) {
       ASSIGN_OR_RETURN(plan_, PlanBucket(root, *bucket, page_.kinds));
     }
+    // Once for each bucket: on the page that enters it.
+    if (!plan_.parts.empty() && cursor_.position < std::max<int64_t>(bucket_start_, 1)) {
+      ASSIGN_OR_RETURN(next_plan_, PlanBucket(root, *bucket + 1, page_.kinds));
+    }
     ASSIGN_OR_RETURN(const bool uncompacted, NeedsCompaction(root));
     ASSIGN_OR_RETURN(const bool unburied, NeedsBurial(root));
     settled_ = !uncompacted && !unburied;
@@ -81,25 +86,23 @@ class PageReader {
     }
     const int64_t after = std::max(cursor_.position, bucket_start_ - 1);
     ASSIGN_OR_RETURN(const std::shared_ptr<const Window> window, archived.Read(plan_, after));
+    archived.ReadAhead(std::move(next_plan_));
+    page_.owners.push_back(window);
     through_ = std::min(through_, window->through);
     Tally tally;
     for (auto change = std::ranges::upper_bound(window->changes, after, {}, &Change::revision);
          change != window->changes.end() && change->revision <= through_; ++change) {
-      Change own = *change;
-      own.kind = &page_.schema->feed->kinds[own.kind->position];
-      Take(std::move(own), tally);
+      Take(*change, tally);
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<FeedPage> Finish() && {
-    std::vector<Change> found = std::exchange(page_.changes, {});
-    if (!std::ranges::is_sorted(found, {}, &Change::revision)) {
-      std::ranges::sort(found, {}, &Change::revision);
-    }
+    auto found = std::exchange(page_.changes, {});
+    std::ranges::stable_sort(found, {}, &Change::revision);
     page_.changes.reserve(found.size());
     Tally tally;
-    for (Change& change : found) {
+    for (const Change& change : found) {
       // SQLite lets several rows share such a key.
       const bool nameless = change.kind != nullptr && HasNull(change.key);
       if (change.revision <= through_ && nameless && !change.row.empty()) {
@@ -109,9 +112,10 @@ class PageReader {
                      "give that row a key, or delete it");
       }
       if (change.revision <= through_ && !nameless) {
-        Take(std::move(change), tally);
+        Take(change, tally);
       }
     }
+    page_.owners.push_back(from_root_);
     cursor_.position = through_;
     page_.cursor = EncodeCursor(cursor_);
     page_.caught_up = settled_ && through_ == cursor_.seen_head;
@@ -126,12 +130,12 @@ class PageReader {
   };
 
   // A source that fills a page ends it there: what the others have further on must wait.
-  void Take(Change change, Tally& tally) {
+  void Take(const Change& change, Tally& tally) {
     tally.bytes += change.bytes();
     if (++tally.changes == page_size_ || tally.bytes >= kFeedPageBytes) {
       through_ = change.revision;
     }
-    page_.changes.push_back(std::move(change));
+    page_.changes.emplace_back(change);
   }
 
   absl::Status Open(RootConnection& root, const FeedState& state, const FeedRequest& request) {
@@ -219,7 +223,7 @@ class PageReader {
     }
     // A row that has gone since is in the log, and its tombstone will follow.
     if (!live || !change.row.empty()) {
-      Take(std::move(change), tally);
+      Take(from_root_->emplace_back(std::move(change)), tally);
     }
     return absl::OkStatus();
   }
@@ -231,7 +235,8 @@ class PageReader {
                 WHERE revision > ? AND revision <= ?)",
              cursor_.position, through_)
         .While([&](const Row& row) {
-          Take({.revision = row.Int(0), .event = row.String(1), .key = row.String(2)}, tally);
+          Change event{.revision = row.Int(0), .event = row.String(1), .key = row.String(2)};
+          Take(from_root_->emplace_back(std::move(event)), tally);
           return row.Int(0) < through_;
         });
   }
@@ -243,6 +248,8 @@ class PageReader {
   int64_t through_ = 0;            // Every source has been read up to this revision.
   int64_t bucket_start_ = 0;
   BucketPlan plan_;
+  BucketPlan next_plan_;
+  std::shared_ptr<std::deque<Change>> from_root_ = std::make_shared<std::deque<Change>>();
   bool settled_ = false;
   std::string row_;
 };

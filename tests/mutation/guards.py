@@ -41,6 +41,8 @@ MOVES = [
           r"AND state = \? AND epoch = \?", "AND state = ? AND ? > 0", "Epoch.TheJournalRefusesIt"),
     Guard("a restore shuts out the archive before it", "storage/root/copy_stream.cc",
           r"LeaseEpoch\{INT64_MAX\}", "LeaseEpoch{1}", "*.ALatePurgeCannotUndo*"),
+    Guard("a restore of no rows shuts it out too", "storage/root/root_store.cc",
+          r"RETURN_IF_ERROR\(ShutOutArchiver\(root, move\)\);", "", "*.ALatePrepareCannotFence*"),
     Guard("activate brings back what a late abandon took", "storage/root/root_store.cc",
           r"partial.insert\(move.generation\);", "", "*.ALateAbandonCannotStrand*"),
     Guard("a late match is not a void row", "storage/search/round.cc",

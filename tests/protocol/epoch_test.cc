@@ -225,6 +225,18 @@ TEST_P(EpochBehindAnOpenMove, ALatePurgeCannotUndoARestore) {
   ExpectNothingLost();
 }
 
+// Its restore has no batch of rows in which to shut the archive out.
+TEST_P(EpochBehindAnOpenMove, ALatePrepareCannotFenceAnEmptySessionAgain) {
+  for (Application* database : {app_.get(), twin_.get()}) {
+    database->Run("INSERT INTO sessions VALUES ('empty', '', 1)");
+  }
+  ASSERT_OK(Archive("empty"));
+  const Migration archive = Latest();
+  ASSERT_OK(Restore("empty"));
+  EXPECT_THAT(Call(archive, {"Prepare", &Store::Prepare, Side::kSource}),
+              FailsWith(Reason::kStaleEpoch));
+}
+
 TEST_P(EpochBehindAnOpenMove, ALateAbandonCannotStrandTheNextRestore) {
   CrashAt("after Copy");
   EXPECT_FALSE(Restore("a").ok());

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "storage/feed/copies.h"
 #include "storage/feed/local_feed.h"
 #include "storage/feed/state.h"
 #include "storage/feed/writer.h"
@@ -87,6 +88,23 @@ TEST_F(Feeding, ASchemaChangeWritesNoRowForASession) {
   app_->Run("DROP TABLE other");
   EXPECT_LT(Reconcile(), 10);
   EXPECT_EQ(Consume().value(), Messages(kSessions, " 5"));
+}
+
+TEST_F(Feeding, ArchivedRowsThatAreReadAheadComeOnce) {
+  constexpr int64_t kRows = kBucketRevisions + 100;
+  storage_.max_batch_rows = kRows;
+  Restart();
+  app_->Run(fmt::format(R"(
+      INSERT INTO sessions VALUES ('long', 1);
+      WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})
+      INSERT INTO messages SELECT 'n' || i, 'long' FROM n)",
+                        kRows));
+  ASSERT_OK(Archive("long"));
+  std::multiset<std::string> rows = Messages(kSessions);
+  for (int64_t i = 1; i <= kRows; ++i) {
+    rows.insert(fmt::format("n{} long", i));
+  }
+  EXPECT_TRUE(Consume().value() == rows);
 }
 
 TEST_F(Feeding, NorDoesANewEpoch) {
