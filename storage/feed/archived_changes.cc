@@ -168,15 +168,18 @@ void ArchivedChanges::ReadAhead(BucketPlan plan) {
   });
 }
 
+std::shared_ptr<const Window> ArchivedChanges::Find(const BucketPlan& plan, int64_t after) {
+  const absl::MutexLock lock(&mutex_);
+  const auto found = std::ranges::find_if(recent_, [&](const auto& window) {
+    return window->after <= after && after < window->through && window->digest == plan.digest;
+  });
+  return found == recent_.end() ? nullptr : *found;
+}
+
 absl::StatusOr<std::shared_ptr<const Window>> ArchivedChanges::FindOrLoad(const BucketPlan& plan,
                                                                           int64_t after) {
-  {
-    const absl::MutexLock lock(&mutex_);
-    for (const std::shared_ptr<const Window>& window : recent_) {
-      if (window->after <= after && after < window->through && window->digest == plan.digest) {
-        return window;
-      }
-    }
+  if (std::shared_ptr<const Window> window = Find(plan, after)) {
+    return window;
   }
   ASSIGN_OR_RETURN(Window loaded, WindowLoader(plan, after).Load(archive_));
   const absl::MutexLock lock(&mutex_);

@@ -59,6 +59,9 @@ class ArchivedChanges {
   // A window that takes in the revision after `after`, and reaches as far as fits in memory.
   absl::StatusOr<std::shared_ptr<const Window>> Read(const BucketPlan& plan, int64_t after);
 
+  // The same, if it is in memory. Otherwise null.
+  std::shared_ptr<const Window> Find(const BucketPlan& plan, int64_t after);
+
   // Starts to load the plan's first window, unless another is on its way. A failure is left for
   // Read to meet.
   void ReadAhead(BucketPlan plan);

@@ -53,7 +53,8 @@ std::string SelectEntries(const FeedKind* joined) {
 
 class PageReader {
  public:
-  explicit PageReader(int64_t page_size) : page_size_(page_size) {}
+  PageReader(ArchivedChanges& archived, int64_t page_size)
+      : archived_(archived), page_size_(page_size) {}
 
   absl::Status ReadRoot(RootConnection& root, const FeedState& state, const FeedRequest& request) {
     page_.schema = root.shared_schema();
@@ -61,38 +62,22 @@ class PageReader {
     through_ = state.head;
     ASSIGN_OR_RETURN(const std::optional<int64_t> bucket,
                      FindNextBucket(root.db(), cursor_.position));
-    if (bucket) {
-      bucket_start_ = *bucket * kBucketRevisions;
-      through_ = std::min(through_, bucket_start_ + kBucketRevisions - 1);
-    }
+    RETURN_IF_ERROR(bucket ? PlanArchive(root, *bucket) : absl::OkStatus());
     RETURN_IF_ERROR(ReadKeys(root));
     RETURN_IF_ERROR(ReadEvents(root.db()));
-    if (bucket && bucket_start_ <= through_) {
-      ASSIGN_OR_RETURN(plan_, PlanBucket(root, *bucket, page_.kinds));
-    }
-    // Once for each bucket: on the page that enters it.
-    if (!plan_.parts.empty() && cursor_.position < std::max<int64_t>(bucket_start_, 1)) {
-      ASSIGN_OR_RETURN(next_plan_, PlanBucket(root, *bucket + 1, page_.kinds));
-    }
     ASSIGN_OR_RETURN(const bool uncompacted, NeedsCompaction(root));
     ASSIGN_OR_RETURN(const bool unburied, NeedsBurial(root));
     settled_ = !uncompacted && !unburied;
     return absl::OkStatus();
   }
 
-  absl::Status ReadArchive(ArchivedChanges& archived) {
-    if (plan_.parts.empty()) {
-      return absl::OkStatus();
+  absl::Status ReadArchive() {
+    if (window_ == nullptr && !plan_.parts.empty() && archived_after_ < through_) {
+      ASSIGN_OR_RETURN(window_, archived_.Read(plan_, archived_after_));
+      TakeArchived();
     }
-    const int64_t after = std::max(cursor_.position, bucket_start_ - 1);
-    ASSIGN_OR_RETURN(const std::shared_ptr<const Window> window, archived.Read(plan_, after));
-    archived.ReadAhead(std::move(next_plan_));
-    page_.owners.push_back(window);
-    through_ = std::min(through_, window->through);
-    Tally tally;
-    for (auto change = std::ranges::upper_bound(window->changes, after, {}, &Change::revision);
-         change != window->changes.end() && change->revision <= through_; ++change) {
-      Take(*change, tally);
+    if (window_ != nullptr) {
+      archived_.ReadAhead(std::move(next_plan_));
     }
     return absl::OkStatus();
   }
@@ -115,7 +100,7 @@ class PageReader {
         Take(change, tally);
       }
     }
-    page_.owners.push_back(from_root_);
+    page_.owners = {from_root_, window_};
     cursor_.position = through_;
     page_.cursor = EncodeCursor(cursor_);
     page_.caught_up = settled_ && through_ == cursor_.seen_head;
@@ -136,6 +121,37 @@ class PageReader {
       through_ = change.revision;
     }
     page_.changes.emplace_back(change);
+  }
+
+  absl::Status PlanArchive(RootConnection& root, int64_t bucket) {
+    const int64_t start = bucket * kBucketRevisions;
+    through_ = std::min(through_, start + kBucketRevisions - 1);
+    archived_after_ = std::max(cursor_.position, start - 1);
+    // Each revision before the bucket may be a change, and fill the page.
+    if (start - cursor_.position > page_size_) {
+      through_ = std::min(through_, archived_after_);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(plan_, PlanBucket(root, bucket, page_.kinds));
+    if (cursor_.position < std::max<int64_t>(start, 1)) {  // The page that enters the bucket.
+      ASSIGN_OR_RETURN(next_plan_, PlanBucket(root, bucket + 1, page_.kinds));
+    }
+    // Rows that are at hand go first, lest the root's be read far past where they end the page.
+    window_ = archived_.Find(plan_, archived_after_);
+    if (window_ != nullptr) {
+      TakeArchived();
+    }
+    return absl::OkStatus();
+  }
+
+  void TakeArchived() {
+    const std::vector<Change>& changes = window_->changes;
+    through_ = std::min(through_, window_->through);
+    Tally tally;
+    for (auto change = std::ranges::upper_bound(changes, archived_after_, {}, &Change::revision);
+         change != changes.end() && change->revision <= through_; ++change) {
+      Take(*change, tally);
+    }
   }
 
   absl::Status Open(RootConnection& root, const FeedState& state, const FeedRequest& request) {
@@ -241,14 +257,16 @@ class PageReader {
         });
   }
 
+  ArchivedChanges& archived_;
   const int64_t page_size_;
   FeedCursor cursor_;
   FeedPage page_;
   std::vector<int64_t> kind_ids_;  // By position.
   int64_t through_ = 0;            // Every source has been read up to this revision.
-  int64_t bucket_start_ = 0;
+  int64_t archived_after_ = 0;
   BucketPlan plan_;
   BucketPlan next_plan_;
+  std::shared_ptr<const Window> window_;
   std::shared_ptr<std::deque<Change>> from_root_ = std::make_shared<std::deque<Change>>();
   bool settled_ = false;
   std::string row_;
@@ -260,7 +278,7 @@ absl::StatusOr<std::optional<FeedPage>> ReadFeedPage(RootFile& file, ArchivedCha
                                                      const Binding& binding,
                                                      const FeedRequest& request) {
   ASSIGN_OR_RETURN(const int64_t page_size, PageSize(request.page_size));
-  PageReader reader(page_size);
+  PageReader reader(archived, page_size);
   bool current = false;
   RETURN_IF_ERROR(file.Read(binding, [&](RootConnection& root) {
     ASSIGN_OR_RETURN(const std::optional<FeedState> state, ReadFeedState(root));
@@ -270,7 +288,7 @@ absl::StatusOr<std::optional<FeedPage>> ReadFeedPage(RootFile& file, ArchivedCha
   if (!current) {
     return std::nullopt;
   }
-  RETURN_IF_ERROR(reader.ReadArchive(archived));
+  RETURN_IF_ERROR(reader.ReadArchive());
   ASSIGN_OR_RETURN(FeedPage page, std::move(reader).Finish());
   return page;
 }
