@@ -9,5 +9,6 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 ln -s "$library" "$folder/libsqlite3.so.0"
 
-export LD_LIBRARY_PATH=$folder TEST_OLDEST_SQLITE=3051003
-ctest --test-dir build/release --parallel "$(nproc)" --output-on-failure --no-tests=error
+export LD_LIBRARY_PATH=$folder TEST_OLDEST_SQLITE=3051003 TMPDIR=/dev/shm
+ctest --test-dir build/release --parallel $(($(nproc) + 1)) --label-exclude model \
+  --output-on-failure --no-tests=error

@@ -72,7 +72,7 @@ def test_the_suites_of_the_embedded_journal_pass(journal, suite, part):
         # Those left out edit the journal's file.
         [BINARY.parent / "tests" / suite, "--gtest_brief=1",
          "--gtest_filter=-*Audit*:*Planted*:*OfALaterFormat*"],
-        env=os.environ | {"PROTOCOL_TEST_SCRATCH_DATABASE": journal.url,
+        env=os.environ | {"PROTOCOL_TEST_SCRATCH_DATABASE": journal.url, "TMPDIR": "/dev/shm",
                           "GTEST_TOTAL_SHARDS": str(PARTS), "GTEST_SHARD_INDEX": str(part)},
         capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout + done.stderr
