@@ -28,6 +28,7 @@ class FeedRelay {
   absl::Status Open(const v1::FeedQuery& query) {
     *request_.mutable_tables() = query.tables();
     request_.set_page_size(query.page_size());
+    request_.set_by_column(query.by_column());
     ASSIGN_OR_RETURN(*request_.mutable_cursor(),
                      OpenFeed(*served_.project, query.cursor(), query.consumer()));
     return absl::OkStatus();
@@ -42,8 +43,8 @@ class FeedRelay {
     ASSIGN_OR_RETURN(auto reply, CallRoot(context_, served_, &v1::RootService::Stub::ReadFeed,
                                           answer, request_));
     // An unknown field is sent as it is, and the caller parses it as `page`.
-    response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
-        Response::kPageFieldNumber, reply.page());
+    *response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
+        Response::kPageFieldNumber) = std::move(*reply.mutable_page());
     const bool news = reply.cursor() != request_.cursor() || reply.caught_up() != caught_up_;
     request_.set_cursor(reply.cursor());
     caught_up_ = reply.caught_up();

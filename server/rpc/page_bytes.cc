@@ -89,6 +89,84 @@ void PutChange(const Change& change, std::string_view table, std::string& out) {
   PutValueFields(Sent::kValuesFieldNumber, change.row, out);
 }
 
+// A v1::FeedColumn.
+class ColumnFields {
+ public:
+  void Add(const Value& value) {
+    const auto number = static_cast<uint64_t>(value.integer);
+    if (value.type == Type::kNull) {
+      types_ += 'n';
+    } else if (value.type == Type::kInteger) {
+      types_ += 'i';
+      integers_ += Heading().Varint(number).bytes();
+    } else if (value.type == Type::kReal) {
+      types_ += 'r';
+      reals_ += Heading().Fixed64(number).bytes();
+    } else if (value.type == Type::kText && IsValidUtf8(value.bytes)) {
+      types_ += 't';
+      PutBytesField(v1::FeedColumn::kTextsFieldNumber, value.bytes, strings_);
+    } else {
+      types_ += value.type == Type::kBlob ? 'b' : 'x';
+      PutBytesField(v1::FeedColumn::kBlobsFieldNumber, value.bytes, strings_);
+    }
+  }
+
+  // The field that holds it, in two parts, so that its strings are copied only once more.
+  std::string Head() const {
+    std::string fields;
+    PutBytesField(v1::FeedColumn::kTypesFieldNumber, types_, fields);
+    PutBytesField(v1::FeedColumn::kIntegersFieldNumber, integers_, fields);
+    PutBytesField(v1::FeedColumn::kRealsFieldNumber, reals_, fields);
+    return fields.insert(
+        0, Heading()
+               .Length(v1::FeedUpserts::kColumnsFieldNumber, fields.size() + strings_.size())
+               .bytes());
+  }
+  std::string_view tail() const { return strings_; }
+
+ private:
+  std::string types_;
+  std::string integers_;
+  std::string reals_;
+  std::string strings_;
+};
+
+// A v1::FeedUpserts.
+class UpsertFields {
+ public:
+  void Add(const Change& change) {
+    revisions_ += Heading().Varint(change.revision).bytes();
+    size_t position = 0;
+    for (ByteReader in(change.row); !in.empty(); ++position) {
+      (position < columns_.size() ? columns_[position] : columns_.emplace_back())
+          .Add(ReadValue(in));
+    }
+  }
+
+  void PutIfAny(std::string_view table, std::string& out) const {
+    if (revisions_.empty()) {
+      return;
+    }
+    std::string fields;
+    PutBytesField(v1::FeedUpserts::kTableFieldNumber, table, fields);
+    PutBytesField(v1::FeedUpserts::kRevisionsFieldNumber, revisions_, fields);
+    size_t size = fields.size();
+    std::vector<std::string> heads;
+    heads.reserve(columns_.size());
+    for (const ColumnFields& column : columns_) {
+      size += heads.emplace_back(column.Head()).size() + column.tail().size();
+    }
+    out.append(Heading().Length(v1::FeedPage::kUpsertsFieldNumber, size).bytes()).append(fields);
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      out.append(heads[i]).append(columns_[i].tail());
+    }
+  }
+
+ private:
+  std::string revisions_;
+  std::vector<ColumnFields> columns_;
+};
+
 v1::FeedPage WithoutChanges(const FeedPage& page) {
   v1::FeedPage out;
   for (const FeedKind* kind : page.kinds) {
@@ -115,7 +193,7 @@ std::string SerializeRow(std::string_view tuple) {
   return out;
 }
 
-std::string SerializeFeedPage(const FeedPage& page) {
+std::string SerializeFeedPage(const FeedPage& page, bool by_column) {
   std::vector<std::string> names;
   for (const FeedKind& kind : page.schema->feed->kinds) {
     names.push_back(AsProtoString(kind.name()));
@@ -127,11 +205,19 @@ std::string SerializeFeedPage(const FeedPage& page) {
     bytes += change.bytes() + kUsualFramingBytes;
   }
   out.reserve(out.size() + bytes);
+  std::vector<UpsertFields> upserts(names.size());
   std::string fields;
   for (const Change& change : page.changes) {
+    if (by_column && !change.row.empty()) {
+      upserts[change.kind->position].Add(change);
+      continue;
+    }
     fields.clear();
     PutChange(change, change.kind == nullptr ? anchor : names[change.kind->position], fields);
     PutBytesField(v1::FeedPage::kChangesFieldNumber, fields, out);
+  }
+  for (size_t i = 0; i < upserts.size(); ++i) {
+    upserts[i].PutIfAny(names[i], out);
   }
   return out;
 }

@@ -8,8 +8,8 @@
 
 namespace coldshard {
 
-// A v1::FeedPage.
-std::string SerializeFeedPage(const FeedPage& page);
+// A v1::FeedPage. See FeedQuery.by_column.
+std::string SerializeFeedPage(const FeedPage& page, bool by_column);
 
 // A v1::Row, from an encoded tuple.
 std::string SerializeRow(std::string_view tuple);

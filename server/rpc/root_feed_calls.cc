@@ -59,7 +59,7 @@ absl::Status Answer(StorageNode& node, const v1::RootServiceReadFeedRequest& req
                                    {request.cursor(),
                                     {request.tables().begin(), request.tables().end()},
                                     request.page_size()}));
-  response.set_page(SerializeFeedPage(page));
+  response.set_page(SerializeFeedPage(page, request.by_column()));
   response.set_cursor(page.cursor);
   response.set_caught_up(page.caught_up);
   return absl::OkStatus();

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Measure the change feed beside plain SQL, at a tenth of the size and at all of it, as JSON.
 
-A drain streams pages over a Unix socket and parses each into protobuf messages. Its baseline
-fetches `SELECT *` from the same tables into tuples, in this process. What can be repeated is the
-best of three runs. Inserts go to a root with no coldshard, one that never had a feed, one whose
+A drain streams pages over a Unix socket and parses each into protobuf messages, by column unless
+it says by row. Its baseline fetches `SELECT *` from the same tables into tuples, in this process.
+What can be repeated is the best of three runs.
+Inserts go to a root with no coldshard, one that never had a feed, one whose
 feed has been turned off again, and one with it on.
 """
 
@@ -84,24 +85,21 @@ def insert_rate(site: Site) -> int:
 
 
 class Consumer:
-    def __init__(self, channel: grpc.Channel) -> None:
+    def __init__(self, channel: grpc.Channel, by_column: bool) -> None:
+        self.by_column = by_column
         self.messages = api("feed_pb2")
         self.stream = channel.unary_stream("/coldshard.v1.FeedService/StreamFeed")
         self.cursor = ""
 
     def pages(self, cursor: str) -> Iterator[bytes]:
-        query = {"page_size": PAGE_CHANGES, "cursor": cursor}
+        query = {"page_size": PAGE_CHANGES, "cursor": cursor, "by_column": self.by_column}
         yield from self.stream(self.messages.StreamFeedRequest(query=query).SerializeToString())
-
-    def receive(self, rows: int) -> int:
-        """A drain that parses nothing, which leaves the cost of the service and the transport."""
-        return rows if sum(map(len, self.pages(""))) else 0
 
     def drain(self, resume: bool = False) -> int:
         changes = 0
         for data in self.pages(self.cursor if resume else ""):
             reply = self.messages.StreamFeedResponse.FromString(data)
-            changes += len(reply.page.changes)
+            changes += len(reply.page.changes) + sum(len(u.revisions) for u in reply.page.upserts)
             self.cursor = reply.page.cursor
         return changes
 
@@ -129,10 +127,10 @@ def measure(untouched: Site) -> dict[str, int | float]:
         "select_per_s": best_rate(lambda: select_all(on)),
     }
     with on.serving() as channel:
-        consumer = Consumer(channel)
+        consumer, by_row = Consumer(channel, by_column=True), Consumer(channel, by_column=False)
         figures["stamp_and_drain_per_s"] = rate(consumer.drain)
         figures["drain_per_s"] = best_rate(consumer.drain)
-        figures["drain_unparsed_per_s"] = best_rate(lambda: consumer.receive(rows))
+        figures["drain_by_row_per_s"] = best_rate(by_row.drain)
         if consumer.drain() != rows:
             sys.exit("the feed did not give every row once")
         # In turns, so that a slow moment of the machine does not fall on one of them.
@@ -142,7 +140,8 @@ def measure(untouched: Site) -> dict[str, int | float]:
         figures["compact_and_drain_per_s"] = rate(lambda: consumer.drain(resume=True))
         on.run("sweep", "--until-drained")
         figures["drain_archived_per_s"] = best_rate(consumer.drain)
-    for drain in ("drain", "drain_archived"):
+        figures["drain_archived_by_row_per_s"] = best_rate(by_row.drain)
+    for drain in ("drain", "drain_archived", "drain_by_row", "drain_archived_by_row"):
         ratio = figures[f"{drain}_per_s"] / figures["select_per_s"]
         figures[f"{drain}_over_select"] = round(ratio, 2)
     for feed in ("feed_off", "feed_on"):

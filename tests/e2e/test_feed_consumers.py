@@ -7,7 +7,7 @@ from support import chat
 from support.api import fails, serve
 from support.oracle import Database
 from support.process import free_loopback_address
-from support.replica import Replica, assert_feed_is_whole, enable_feed
+from support.replica import Replica, assert_feed_is_whole, enable_feed, unpack_upserts
 from support.site import Site
 from support.wait import wait_for
 from test_service import scrape
@@ -33,6 +33,20 @@ def test_the_verb_prints_raw_values_and_commits_them(site):
         {"op": "delete", "table": "parts", "key": ["p"], "revision": 7}]
     assert site.json("feed", "--consumer", "c") == []
     assert "7\tdelete\tparts\tp\n" in site.run("feed").stdout
+
+
+def test_a_page_by_column_says_what_one_by_row_does(site):
+    create(site)
+    site.run("feed")
+    site.root.run("""INSERT INTO messages VALUES ('m', 'live', -7, CAST(x'ff00' AS TEXT)),
+                       ('n', 'live', 0.5, x'01'), ('o', 'live', 'a', '');
+                     INSERT INTO parts VALUES ('p', NULL, x''), ('gone', 'm', 1);
+                     DELETE FROM parts WHERE id = 'gone'""")
+    api = serve(site)
+    by_row, by_column = (api.ReadFeed(query={"by_column": each}).page for each in (False, True))
+    assert [change.op for change in by_column.changes] == ["delete"]
+    assert [column.types[3:] for column in by_column.upserts[1].columns[2:]] == ["irt", "xbt"]
+    assert unpack_upserts(by_column) == by_row
 
 
 def test_following_sees_writes_until_it_is_stopped(site):

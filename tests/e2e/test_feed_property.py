@@ -157,14 +157,15 @@ class History:
 def replay(site, seed, eager):
     """`eager` keeps up; one consumer lags by a page at a time; one sleeps; one is always new."""
     history = History(site, seed)
-    laggard, sleeper = Replica(page_size=3), Replica()
+    laggard, sleeper, by_column = Replica(page_size=3), Replica(), Replica(by_column=True)
     for step in range(STEPS):
         for _ in range(history.rng.choice([1, 1, 3])):
             print(step, history.step())
         export = site.export("--all")
         last = step == STEPS - 1
         laggard.read_page(history.api)
-        for replica in [eager, Replica(page_size=17), *([laggard, sleeper] if last else [])]:
+        newcomer = Replica(page_size=17, by_column=step % 2 == 1)
+        for replica in [eager, by_column, newcomer, *([laggard, sleeper] if last else [])]:
             replica.drain(history.api)
             replica.assert_equals(export)
         if step % 20 == 0:

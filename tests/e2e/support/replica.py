@@ -19,6 +19,32 @@ def summary(changes):
             for change in changes]
 
 
+def values_in(column):
+    """A FeedColumn's values, each as the fields of a Value."""
+    blobs = iter(column.blobs)
+    lists = {"i": ("integer", iter(column.integers)), "r": ("real", iter(column.reals)),
+             "t": ("text", iter(column.texts)), "b": ("blob", blobs), "x": ("raw_text", blobs)}
+    values = [{} if letter == "n" else {lists[letter][0]: next(lists[letter][1])}
+              for letter in column.types]
+    assert not any(list(rest) for _, rest in lists.values())
+    return values
+
+
+def unpack_upserts(page):
+    """Turns a page that came by column into the one that would have come without."""
+    tables = {table.name: table for table in page.tables}
+    for upserts in page.upserts:
+        table = tables[upserts.table]
+        for revision, *values in zip(upserts.revisions, *map(values_in, upserts.columns),
+                                     strict=True):
+            row = dict(zip(table.columns, values, strict=True))
+            page.changes.add(revision=revision, op="upsert", table=table.name, values=values,
+                             key=[row[column] for column in table.key_columns])
+    page.ClearField("upserts")
+    page.changes.sort(key=lambda change: change.revision)
+    return page
+
+
 class Replica:
     """`query` has further fields of a FeedQuery."""
 
@@ -30,6 +56,8 @@ class Replica:
         self.rows = defaultdict(dict)
 
     def apply(self, page):
+        if self.query.get("by_column"):
+            unpack_upserts(page)
         self.cursor = page.cursor
         self.columns = {table.name: list(table.columns) for table in page.tables}
         keys = {table.name: table.key_columns for table in page.tables}
@@ -46,8 +74,8 @@ class Replica:
 
     def read_page(self, api):
         page = api.ReadFeed(query=self.query | {"cursor": self.cursor}).page
-        assert len(page.changes) <= self.query["page_size"]
         self.apply(page)
+        assert len(page.changes) <= self.query["page_size"]
         return page
 
     def drain(self, api):
