@@ -102,6 +102,7 @@ add_library(coldshard_storage
   search/search_memory.cc
   search/shard_index.cc
   search/shard_matches.cc
+  search/sieve.cc
   search/snippet.cc
   search/unindex.cc
   sessions/archive_page.cc

@@ -40,6 +40,18 @@ Ledger::Ledger(Database& db, std::string sessions_table)
     : db_(db), sessions_table_(std::move(sessions_table)) {}
 
 absl::StatusOr<StoreInfo> Ledger::Read() {
+  const auto select = [&] {
+    return db_
+        .Sql("SELECT store_id, revision, newest_migration FROM coldshard_store WHERE format <= ?",
+             kStoreFormat)
+        .First([](const Row& row) {
+          return StoreInfo{row.String(0), row.Int(1), row.As<MigrationId>(2)};
+        });
+  };
+  // Every call to a store comes by here, so the usual case is tried first.
+  if (const std::optional<StoreInfo> usual = select().value_or(std::nullopt)) {
+    return *usual;
+  }
   ASSIGN_OR_RETURN(const bool claimed, db_.HasTable("coldshard_store"));
   if (!claimed) {
     return StoreInfo{};
@@ -51,11 +63,7 @@ absl::StatusOr<StoreInfo> Ledger::Read() {
                              Printable(db_.path().native()), format, kStoreFormat),
                  "upgrade coldshard");
   }
-  ASSIGN_OR_RETURN(auto info,
-                   db_.Sql("SELECT store_id, revision, newest_migration FROM coldshard_store")
-                       .First([](const Row& row) {
-                         return StoreInfo{row.String(0), row.Int(1), row.As<MigrationId>(2)};
-                       }));
+  ASSIGN_OR_RETURN(std::optional<StoreInfo> info, select());
   return std::move(info).value_or(StoreInfo{});
 }
 

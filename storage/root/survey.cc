@@ -265,6 +265,10 @@ absl::StatusOr<AuditPage> AuditSessions(RootFile& file, const Binding& binding, 
   return page;
 }
 
+absl::StatusOr<bool> IsServed(RootConnection& root, const Marker& marker) {
+  return root.schema().AnchorCascades() ? root.markers().HasAnchor(marker.key) : true;
+}
+
 absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& key) {
   const RootSchema& schema = root.schema();
   if (key.values().size() != schema.key.size()) {
@@ -282,9 +286,8 @@ absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& ke
   for (const SessionKey& spelling : Spellings(schema, key)) {
     ASSIGN_OR_RETURN(const std::optional<Marker> marker, root.markers().Find(spelling));
     if (marker && marker->has_left()) {
-      ASSIGN_OR_RETURN(const bool has_anchor, root.markers().HasAnchor(marker->key));
-      return has_anchor || !schema.AnchorCascades() ? absl::StatusOr<SessionKey>(marker->key)
-                                                    : NoSuchSession(key);
+      ASSIGN_OR_RETURN(const bool served, IsServed(root, *marker));
+      return served ? absl::StatusOr<SessionKey>(marker->key) : NoSuchSession(key);
     }
     ASSIGN_OR_RETURN(const std::optional<Tuple> stored,
                      root.db().Sql(select, Spread(spelling)).First(WholeRow));

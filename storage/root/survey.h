@@ -19,6 +19,9 @@ absl::StatusOr<Candidate> WeighSession(RootFile& file, const Binding& binding,
                                        const SessionKey& key,
                                        std::optional<int64_t> finished_by_ms);
 
+// Whether a session that has left still exists for its readers.
+absl::StatusOr<bool> IsServed(RootConnection& root, const Marker& marker);
+
 // Inside a transaction. See Root::Resolve.
 absl::StatusOr<SessionKey> ResolveKey(RootConnection& root, const SessionKey& key);
 

@@ -47,7 +47,8 @@ absl::StatusOr<bool> HasEveryRow(Database& db, const MovedTable& table,
                                  const FullTextIndex& index) {
   ASSIGN_OR_RETURN(const int64_t version, db.Sql("PRAGMA main.data_version").Int());
   RETURN_IF_ERROR(
-      db.Script("CREATE TEMP TABLE IF NOT EXISTS coldshard_complete(name PRIMARY KEY, version)"));
+      db.Sql("CREATE TEMP TABLE IF NOT EXISTS coldshard_complete(name PRIMARY KEY, version)")
+          .Run());
   ASSIGN_OR_RETURN(const bool known,
                    db.Sql("SELECT 1 FROM temp.coldshard_complete WHERE name = ? AND version = ?",
                           index.name, version)
@@ -80,11 +81,12 @@ absl::StatusOr<std::optional<ApplicationIndex>> FindApplicationIndex(RootConnect
     }
     ApplicationIndex found{&index,
                            fmt::format("{{{}}} : ({})", Join(searched, " ", AsPhrase), query)};
-    const absl::Status parsed =
-        root.db()
-            .Sql(fmt::format("SELECT 1 FROM {}(?) WHERE rowid = 0", InMain(index.name)),
-                 found.query)
-            .Run();
+    // Only a query that names a column can be well formed for the shards, and not for this index.
+    const std::string trial =
+        fmt::format("SELECT 1 FROM {}(?) WHERE rowid = 0", InMain(index.name));
+    const absl::Status parsed = query.find(':') == std::string::npos
+                                    ? root.db().Compile(trial)
+                                    : root.db().Sql(trial, found.query).Run();
     if (!Is(parsed, Reason::kInternal)) {
       RETURN_IF_ERROR(parsed);
       ASSIGN_OR_RETURN(found.complete, HasEveryRow(root.db(), table, index));

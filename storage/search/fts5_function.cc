@@ -4,10 +4,7 @@
 
 namespace coldshard {
 
-absl::Status DefineFts5Function(Database& db, const char* name, fts5_extension_function function) {
-  if (db.Compile(fmt::format("SELECT {}(1)", name)).ok()) {
-    return absl::OkStatus();
-  }
+absl::StatusOr<fts5_api*> Fts5Of(Database& db) {
   // FTS5 hands out its API through a pointer bound to this statement.
   fts5_api* api = nullptr;
   sqlite3_stmt* statement = nullptr;
@@ -16,8 +13,18 @@ absl::Status DefineFts5Function(Database& db, const char* name, fts5_extension_f
     sqlite3_step(statement);
   }
   sqlite3_finalize(statement);
-  const int code = api == nullptr ? sqlite3_errcode(db.handle())
-                                  : api->xCreateFunction(api, name, nullptr, function, nullptr);
+  if (api == nullptr) {
+    return db.Failure(sqlite3_errcode(db.handle()));
+  }
+  return api;
+}
+
+absl::Status DefineFts5Function(Database& db, const char* name, fts5_extension_function function) {
+  if (db.Compile(fmt::format("SELECT {}(1)", name)).ok()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(fts5_api* const api, Fts5Of(db));
+  const int code = api->xCreateFunction(api, name, nullptr, function, nullptr);
   return code == SQLITE_OK ? absl::OkStatus() : db.Failure(code);
 }
 

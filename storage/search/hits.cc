@@ -92,6 +92,7 @@ absl::Status CompleteEach(const HitMaker& maker, std::span<OpenHit> hits,
     return absl::OkStatus();
   }
   return maker.memory.WithScratch([&](ScratchIndex& scratch) {
+    RETURN_IF_ERROR(scratch.NarrowTo(maker.query));
     Completer completer(maker, scratch);
     for (OpenHit& open : hits) {
       RETURN_IF_ERROR(add(open, completer));
@@ -152,7 +153,10 @@ absl::Status HitMaker::CompleteFromArchive(ArchiveReader& archive, std::span<Ope
     return std::pair(each.match->generation, each.match->row);
   });
   static const size_t cores = std::thread::hardware_concurrency();
-  const size_t loaders = std::clamp<size_t>(std::min(cores, hits.size()), 1, kMostLoaders);
+  const size_t to_load = std::ranges::count_if(hits, [&](const OpenHit& each) {
+    return archive.Cached(*each.marker, each.match->row) == nullptr;
+  });
+  const size_t loaders = std::clamp<size_t>(std::min(cores, to_load), 1, kMostLoaders);
   const auto complete = [&](size_t share) {
     const size_t first = hits.size() * share / loaders;
     const size_t end = hits.size() * (share + 1) / loaders;

@@ -20,7 +20,19 @@ bool Match::operator<(const Match& other) const {
                               : place < other.place;
 }
 
+void ScoreFloor::Note(int64_t score) {
+  const absl::MutexLock lock(&mutex_);
+  best_.push(score);
+  if (std::ssize(best_) > count_) {
+    best_.pop();
+  }
+  score_ = std::ssize(best_) == count_ ? best_.top() : 0;
+}
+
 bool BestMatches::MayWant(int64_t score) {
+  if (request_.floor != nullptr && score < request_.floor->score()) {
+    return false;
+  }
   if (std::ssize(heap_) == request_.limit && score < heap_.front().place.score) {
     more_ = true;
     return false;
@@ -32,6 +44,9 @@ void BestMatches::Add(Match match) {
   if ((request_.from && match.place < *request_.from) ||
       (!request_.session.empty() && match.place.session != request_.session)) {
     return;
+  }
+  if (request_.floor != nullptr) {
+    request_.floor->Note(match.place.score);
   }
   heap_.push_back(std::move(match));
   std::push_heap(heap_.begin(), heap_.end());

@@ -1,13 +1,18 @@
 // The rows that match a query, in the one order that every store shares.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <queue>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "storage/codec/tuple.h"
 #include "storage/ids.h"
@@ -39,11 +44,29 @@ struct Match {
   bool operator<(const Match& other) const;
 };
 
+// The score that the best `count` matches of several stores all reach. Stores in one process share
+// it, and so spare each other finding the sessions of worse matches. Thread-safe.
+class ScoreFloor {
+ public:
+  explicit ScoreFloor(int64_t count) : count_(count) {}
+
+  void Note(int64_t score);
+  // It only rises. 0, which is below every score, until `count` have been noted.
+  int64_t score() const { return score_; }
+
+ private:
+  const int64_t count_;
+  std::atomic<int64_t> score_ = 0;
+  absl::Mutex mutex_;
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> best_ ABSL_GUARDED_BY(mutex_);
+};
+
 struct MatchRequest {
   std::string query;          // As PrepareQuery returns it.
   SessionKey session;         // As the root stores it. Empty for all.
   std::optional<Place> from;  // Matches before it are not wanted.
   int64_t limit = 0;
+  std::shared_ptr<ScoreFloor> floor;  // If there is one, matches below it may be left out.
 };
 
 // Keeps the first `limit` matches that a request wants, out of any number in any order.
@@ -56,7 +79,7 @@ class BestMatches {
   bool MayWant(int64_t score);
   void Add(Match match);
 
-  // Whether a wanted match may have been left out.
+  // Whether the limit may have left out a wanted match.
   bool more() const { return more_; }
   std::vector<Match> Sorted() &&;
 

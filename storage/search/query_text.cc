@@ -53,10 +53,6 @@ std::string QuoteWord(std::string_view word) {
   return before + (as_it_is ? std::string(word) : AsPhrase(word)) + after;
 }
 
-absl::Status Parse(ScratchIndex& scratch, const std::string& query) {
-  return scratch.Match(query, [](int64_t, int64_t) { return absl::OkStatus(); });
-}
-
 std::string QuoteWords(ScratchIndex& scratch, std::string_view rest) {
   std::string query;
   bool after_operand = false;
@@ -66,7 +62,7 @@ std::string QuoteWords(ScratchIndex& scratch, std::string_view rest) {
       continue;
     }
     // A word that is a query by itself, such as `title:foo`, keeps its meaning.
-    const bool keep = IsOperator(word) || (word[0] != '*' && Parse(scratch, word).ok());
+    const bool keep = IsOperator(word) || (word[0] != '*' && scratch.Parse(word).ok());
     const std::string next = keep ? word : QuoteWord(word);
     // FTS5 supplies AND between phrases, but not beside a bracket.
     const bool needs_and = after_operand && !IsOperator(next) && !next.starts_with(')') &&
@@ -104,19 +100,18 @@ absl::StatusOr<std::string> PrepareQuery(ScratchIndex& scratch, const std::strin
                              kMostNesting),
                  "shorten it");
   }
-  ASSIGN_OR_RETURN(const bool has_tokens, scratch.HasTokens(typed));
-  if (!has_tokens) {
+  if (!scratch.HasTokens(typed)) {
     return Error(Reason::kBadRequest, "the query has no word that the index could hold",
                  "search for letters or digits; the trigram tokenizer needs three in a row");
   }
   std::string query = typed;
   std::ranges::replace(query, '\0', ' ');
   // A leading star asks FTS5 about itself.
-  if (!query.starts_with('*') && Parse(scratch, query).ok()) {
+  if (!query.starts_with('*') && scratch.Parse(query).ok()) {
     return query;
   }
   query = QuoteWords(scratch, query);
-  if (const absl::Status parsed = Parse(scratch, query); !parsed.ok()) {
+  if (const absl::Status parsed = scratch.Parse(query); !parsed.ok()) {
     return Is(parsed, Reason::kBadRequest)
                ? Error(Reason::kBadRequest, "the query is malformed: " + MessageOf(parsed), kRemedy)
                : parsed;

@@ -110,6 +110,7 @@ class TableFinder {
 
   // Looks at the rows that pass `test`.
   absl::Status Scan(const std::string& test, ScratchIndex& scratch, const Progress& progress) {
+    RETURN_IF_ERROR(scratch.NarrowTo(request_.query));
     const int columns = static_cast<int>(definition_.Columns().size());
     std::vector<Tuple> keys;  // Of the rows in `scratch`.
     int64_t rows_before = 0;

@@ -70,6 +70,9 @@ bool Round::HasIndexes(const ActiveIndexes& before) const {
 absl::Status Round::ReadRoot(RootConnection& root, const Progress& progress) {
   MatchRequest request = request_;
   request.limit = wanted_;
+  if (std::exchange(root_was_read_, true)) {
+    request.floor = nullptr;  // It would count the same matches again.
+  }
   return stores_.memory.WithScratch([&](ScratchIndex& scratch) {
     ASSIGN_OR_RETURN(matches_,
                      FindInRoot(root, stores_.memory.definition(), request, scratch, progress));
@@ -156,11 +159,11 @@ absl::Status Round::NoteMarker(RootConnection& root, const SessionKey& session) 
   if (!marker || !marker->has_left()) {
     return absl::OkStatus();
   }
-  const absl::Status served = ResolveKey(root, session).status();
-  if (served.ok()) {
+  ASSIGN_OR_RETURN(const bool served, IsServed(root, *marker));
+  if (served) {
     entry->second = *marker;
   }
-  return Is(served, Reason::kSessionNotFound) ? absl::OkStatus() : served;
+  return absl::OkStatus();
 }
 
 bool Round::Counts(const Match& match) const {
@@ -169,8 +172,12 @@ bool Round::Counts(const Match& match) const {
 }
 
 void Round::Trim() {
+  floor_ = request_.floor->score();
+  const auto is_past_the_known = [&](const Match& match) {
+    return match.place.score < floor_ || (horizon_ && *horizon_ < match);
+  };
   while (std::ssize(matches_) > wanted_ ||
-         (horizon_ && !matches_.empty() && *horizon_ < matches_.back())) {
+         (!matches_.empty() && is_past_the_known(matches_.back()))) {
     matches_.pop_back();
   }
 }

@@ -14,7 +14,8 @@ namespace coldshard {
 
 class Round {
  public:
-  // It needs the first `wanted` matches of `request`, whose own limit is for the shards.
+  // It needs the first `wanted` matches of `request`, whose own limit is for the shards. The
+  // request has a floor.
   Round(const SearchedStores& stores, MatchRequest request, int64_t wanted)
       : stores_(stores),
         request_(std::move(request)),
@@ -42,8 +43,8 @@ class Round {
   // Adds the matches of answers that have been gathered since JudgeShards.
   void AcceptLateMatches();
 
-  // Whether a shard may have left out a match that is wanted.
-  bool FallsShort() const { return horizon_ && std::ssize(matches_) < wanted_; }
+  // Whether a store may have left out a match that is wanted.
+  bool FallsShort() const { return (horizon_ || floor_ > 0) && std::ssize(matches_) < wanted_; }
 
   const std::vector<Match>& matches() const { return matches_; }
   const Marker& MarkerOf(const Match& match) const { return markers_.at(match.place.session); }
@@ -65,6 +66,8 @@ class Round {
   std::vector<absl::StatusOr<ShardMatches>> answers_;
   std::vector<Match> candidates_;  // From the shards, and not yet judged.
   std::optional<Match> horizon_;   // Past it, some shard has matches that it has not told of.
+  int64_t floor_ = 0;              // Below this score, any store may have.
+  bool root_was_read_ = false;
   // As of the snapshot. Of generation 0 for a session that is not served from a copy.
   std::map<SessionKey, Marker> markers_;
   std::set<std::pair<Generation, int64_t>> void_rows_;  // A rehome can make them late matches too.

@@ -11,22 +11,32 @@
 
 namespace coldshard {
 
-ScratchIndex::ScratchIndex(std::unique_ptr<Database> db, const IndexDefinition& definition)
-    : db_(std::move(db)),
-      columns_(definition.Columns().size()),
-      insert_(fmt::format("INSERT INTO coldshard_text(rowid, {}) VALUES ({})",
-                          definition.ColumnList(), Parameters(1, 1 + columns_))) {}
+ScratchIndex::ScratchIndex(const IndexDefinition& definition)
+    : insert_(fmt::format("INSERT INTO coldshard_text(rowid, {}) VALUES ({})",
+                          definition.ColumnList(),
+                          Parameters(1, 1 + definition.Columns().size()))) {}
 
 absl::StatusOr<ScratchIndex> ScratchIndex::Make(const IndexDefinition& definition) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> db,
-                   Database::Open(":memory:", Database::Mode::kCreate));
-  RETURN_IF_ERROR(DefineScore(*db));
-  RETURN_IF_ERROR(DefineSnippet(*db));
-  RETURN_IF_ERROR(definition.CreateTable(*db, "coldshard_text", "columnsize = 0"));
+  ScratchIndex scratch(definition);
+  ASSIGN_OR_RETURN(scratch.db_, Database::Open(":memory:", Database::Mode::kCreate));
+  Database& db = *scratch.db_;
+  RETURN_IF_ERROR(DefineScore(db));
+  RETURN_IF_ERROR(DefineSnippet(db));
+  IndexDefinition sieved = definition;
+  ASSIGN_OR_RETURN(sieved.tokenizer, scratch.sieve_->Install(db, definition.tokenizer));
+  RETURN_IF_ERROR(sieved.CreateTable(db, "coldshard_text", "columnsize = 0"));
   // Nothing is ever committed: rows stay in FTS5's own buffer, and a rollback clears them.
-  RETURN_IF_ERROR(db->Script(
-      "CREATE VIRTUAL TABLE coldshard_terms USING fts5vocab(coldshard_text, row); BEGIN"));
-  return ScratchIndex(std::move(db), definition);
+  RETURN_IF_ERROR(db.Script("BEGIN"));
+  return scratch;
+}
+
+absl::Status ScratchIndex::NarrowTo(const std::string& query) {
+  if (query != narrowed_to_) {
+    narrowed_to_.clear();
+    RETURN_IF_ERROR(sieve_->Narrow([&] { return Parse(query); }));
+    narrowed_to_ = query;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ScratchIndex::Add(int64_t doc, const std::vector<Value>& text) {
@@ -62,13 +72,8 @@ absl::Status ScratchIndex::Match(const std::string& query,
   return Is(matched, Reason::kInternal) ? Error(Reason::kBadRequest, MessageOf(matched)) : matched;
 }
 
-absl::StatusOr<bool> ScratchIndex::HasTokens(const std::string& words) {
-  std::vector<Value> text(columns_);
-  text[0] = Value::Text(words);
-  RETURN_IF_ERROR(Add(0, text));
-  ASSIGN_OR_RETURN(const bool found, db_->Sql("SELECT 1 FROM coldshard_terms").Exists());
-  RETURN_IF_ERROR(Clear());
-  return found;
+absl::Status ScratchIndex::Parse(const std::string& query) {
+  return Match(query, [](int64_t, int64_t) { return absl::OkStatus(); });
 }
 
 absl::Status ScratchIndex::Snippets(const std::string& query, const Marks& marks,

@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "storage/search/definition.h"
+#include "storage/search/sieve.h"
 
 namespace coldshard {
 
@@ -23,6 +24,9 @@ class ScratchIndex {
   // The definition must have a table. BAD_CONFIG if FTS5 refuses its tokenizer.
   static absl::StatusOr<ScratchIndex> Make(const IndexDefinition& definition);
 
+  // Makes Add faster. What is added from now on can be searched for `query` alone.
+  absl::Status NarrowTo(const std::string& query);
+
   // In rising order of `doc`.
   absl::Status Add(int64_t doc, const std::vector<Value>& text);
   // Whether it is time to use what has been added, and clear it.
@@ -33,18 +37,22 @@ class ScratchIndex {
   absl::Status Match(const std::string& query,
                      absl::FunctionRef<absl::Status(int64_t doc, int64_t score)> visit);
 
-  // Whether the tokenizer finds anything in `words`. Clears the table.
-  absl::StatusOr<bool> HasTokens(const std::string& words);
+  // BAD_REQUEST as for Match.
+  absl::Status Parse(const std::string& query);
+
+  // Whether the tokenizer finds anything in `words`.
+  bool HasTokens(std::string_view words) const { return sieve_->FindsTokens(words); }
 
   // Visits the best few words of each match.
   absl::Status Snippets(const std::string& query, const Marks& marks,
                         absl::FunctionRef<void(int64_t doc, std::string snippet)> visit);
 
  private:
-  ScratchIndex(std::unique_ptr<Database> db, const IndexDefinition& definition);
+  explicit ScratchIndex(const IndexDefinition& definition);
 
+  std::unique_ptr<Sieve> sieve_ = std::make_unique<Sieve>();
   std::unique_ptr<Database> db_;
-  size_t columns_;
+  std::string narrowed_to_;
   std::string insert_;
   size_t rows_ = 0;
   size_t bytes_ = 0;

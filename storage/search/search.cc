@@ -36,6 +36,7 @@ class Searcher {
     const int64_t spare = kSpareMatches / std::max<int64_t>(1, std::ssize(stores_.shards));
     for (match_.limit = wanted + spare;; match_.limit *= kLimitGrowth) {
       RETURN_IF_ERROR(progress_(0, 0));
+      match_.floor = std::make_shared<ScoreFloor>(match_.limit);
       Round round(stores_, match_, wanted);
       ASSIGN_OR_RETURN(bool sound, TrySideBySide(round));
       if (!sound) {

@@ -319,6 +319,40 @@ TEST(Snippets, CopeWithAMillionMatches) {
   EXPECT_EQ(SnippetOf("log", Repeated("log ", 1'000'000)), Repeated("[log] ", 34) + "[log]...");
 }
 
+TEST(ANarrowedScratchIndex, FindsAndMarksWhatAWholeOneDoes) {
+  const std::vector<std::string> texts{"running runs, and Ran", "a runner ran far away from runs",
+                                       "Crème brûlée, creme fraiche", "far", ""};
+  const auto answers = [&](ScratchIndex& scratch, const std::string& query) {
+    std::vector<std::string> found;
+    for (size_t i = 0; i < texts.size(); ++i) {
+      EXPECT_OK(scratch.Add(i, {Value::Text(texts[i]), Value::Text(texts[(i + 1) % 3])}));
+    }
+    EXPECT_OK(scratch.Match(query, [&](int64_t doc, int64_t score) {
+      found.push_back(fmt::format("{} {}", doc, score));
+      return absl::OkStatus();
+    }));
+    EXPECT_OK(scratch.Snippets(
+        query, {"[", "]"}, [&](int64_t, std::string text) { found.push_back(std::move(text)); }));
+    EXPECT_OK(scratch.Clear());
+    return found;
+  };
+  for (const char* tokenizer : {"unicode61", "ascii", "porter", "porter ascii", "trigram",
+                                "unicode61 remove_diacritics 0 tokenchars ','"}) {
+    const IndexDefinition definition{tokenizer, {{"t", {"a", "b"}}}};
+    ScratchIndex whole = ScratchIndex::Make(definition).value();
+    ScratchIndex narrowed = ScratchIndex::Make(definition).value();
+    for (const char* query :
+         {"ran", "RUN*", "runs NOT runner", "\"ran far\"", "ran + fa* OR far", "^far",
+          "NEAR(runner away, 20)", "b: creme", "\"brûlée,\" OR running"}) {
+      ASSERT_OK(narrowed.NarrowTo(query));
+      const std::vector<std::string> expected = answers(whole, query);
+      EXPECT_THAT(expected, testing::Not(IsEmpty())) << tokenizer << ": " << query;
+      EXPECT_EQ(answers(narrowed, query), expected) << tokenizer << ": " << query;
+    }
+    EXPECT_THAT(answers(narrowed, "away"), IsEmpty());
+  }
+}
+
 class TypedText : public testing::Test {
  protected:
   absl::StatusOr<bool> Matches(const std::string& typed, std::string_view text) {
