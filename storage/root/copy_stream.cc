@@ -14,6 +14,16 @@ namespace coldshard {
 namespace {
 
 constexpr int64_t kMostBytesHeld = 8 * kMiB;
+// A byte that a full-text index has to take in or give up costs as much as this many others.
+constexpr int64_t kIndexedByteCost = 16;
+
+struct Load {
+  int64_t rows = 0;
+  int64_t bytes = 0;
+  int64_t weighed_bytes = 0;
+
+  int64_t weight() const { return Pacer::Weight(rows, weighed_bytes); }
+};
 
 class Walker {
  public:
@@ -28,6 +38,7 @@ class Walker {
 
   absl::Status Run() {
     RETURN_IF_ERROR(file_.Read(batch_.binding, [&](RootConnection& root) {
+      schema_ = root.shared_schema();
       return outcomes_.ForEach([&](const Move& move, Outcome&) { return Plan(root, move); });
     }));
     if (wanted_.empty()) {
@@ -127,11 +138,17 @@ class Walker {
   // Moves rows from the near end of `rest` to the pending batch. True if that is now full.
   bool TakeWhatFits(Slice& rest) {
     const int64_t limit = file_.BatchWeight();
+    const MovedTable* const table = schema_->FindTable(rest.layout().name);
+    const int64_t byte_cost = table == nullptr || table->full_text.empty() ? 1 : kIndexedByteCost;
     Slice taken = rest;
     bool full = false;
     for (taken.size = 0; taken.size < rest.size && !full; ++taken.size) {
-      bytes_ += std::ssize(rest.content(backwards() ? rest.size - 1 - taken.size : taken.size));
-      full = Pacer::Weight(++rows_, bytes_) >= limit || bytes_ >= kMostBytesHeld;
+      const int64_t bytes =
+          std::ssize(rest.content(backwards() ? rest.size - 1 - taken.size : taken.size));
+      ++load_.rows;
+      load_.bytes += bytes;
+      load_.weighed_bytes += bytes * byte_cost;
+      full = load_.weight() >= limit || load_.bytes >= kMostBytesHeld;
     }
     rest.size -= taken.size;
     Slice& later = backwards() ? taken : rest;
@@ -151,15 +168,16 @@ class Walker {
                                                      : absl::OkStatus();
       };
       const absl::Status status =
-          file_.WriteBatch(batch_.binding, Pacer::Weight(rows_, bytes_), apply,
+          file_.WriteBatch(batch_.binding, load_.weight(), apply,
                            walk_ == Walk::kPurge ? Locking::kAtFirstWrite : Locking::kAtOnce);
       if (std::ranges::none_of(pending_, failed)) {
         RETURN_IF_ERROR(status);
         pending_.clear();
-        return progress_(std::exchange(rows_, 0), std::exchange(bytes_, 0));
+        const Load done = std::exchange(load_, {});
+        return progress_(done.rows, done.bytes);
       }
     }
-    rows_ = bytes_ = 0;
+    load_ = {};
     return absl::OkStatus();
   }
 
@@ -208,6 +226,7 @@ class Walker {
   const Progress& progress_;
   const ApplySlices apply_;
 
+  std::shared_ptr<const RootSchema> schema_;  // As the walk began. Only to weigh rows by.
   std::vector<Wanted> wanted_;
   // By position in `wanted_`.
   std::vector<size_t> moves_;
@@ -218,8 +237,7 @@ class Walker {
   std::optional<SessionHasher> hasher_;
 
   std::vector<Slice> pending_;
-  int64_t rows_ = 0;
-  int64_t bytes_ = 0;
+  Load load_;  // Of `pending_`.
 };
 
 }  // namespace

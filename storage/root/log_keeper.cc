@@ -17,8 +17,8 @@ using Mode = WriteAheadLog::Mode;
 
 // A trickle of lighter batches leaves the application's checkpoints as they are.
 constexpr int64_t kHeavyBatch = 64;
-// Longer than the pause between two groups' purges.
-constexpr absl::Duration kInChargeFor = absl::Milliseconds(250);
+// Longer than a slow batch and the pause between two groups' purges.
+constexpr absl::Duration kInChargeFor = absl::Seconds(1);
 
 // What may be left for the checkpoint that has the write lock, and how long that waits for readers.
 constexpr int64_t kFewFrames = 256;
@@ -54,8 +54,9 @@ void LogKeeper::NoteBatch(int64_t weight, int64_t log_bytes) {
     }
     has_news_ = now < in_charge_until_;
     log_bytes_ = log_bytes;
-    limit_bytes_ =
-        std::min({options_.max_wal_bytes / 2, disk_share, has_news_ ? INT64_MAX : kUsualLogBytes});
+    // It may grow by half again while its bulk is copied.
+    limit_bytes_ = std::min(
+        {options_.max_wal_bytes / 8 * 5, disk_share, has_news_ ? INT64_MAX : kUsualLogBytes});
     if (!has_news_) {
       return;
     }
@@ -114,7 +115,7 @@ bool LogKeeper::IsDue() {
 absl::Status LogKeeper::AwaitRoom() {
   const absl::Time deadline = absl::Now() + options_.busy_timeout;
   while (IsDue()) {
-    RETURN_IF_ERROR(Recycle(Mode::kRestart).status());
+    RETURN_IF_ERROR(Restart().status());
     if (const absl::MutexLock lock(&mutex_); log_bytes_ < options_.max_wal_bytes) {
       break;
     }
@@ -129,6 +130,8 @@ absl::Status LogKeeper::AwaitRoom() {
   }
   return absl::OkStatus();
 }
+
+absl::StatusOr<bool> LogKeeper::Restart() { return Recycle(Mode::kRestart); }
 
 absl::Status LogKeeper::Shrink() { return Recycle(Mode::kTruncate).status(); }
 

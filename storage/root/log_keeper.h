@@ -41,6 +41,9 @@ class LogKeeper {
   // A batch of `weight` has left the log at `log_bytes`.
   void NoteBatch(int64_t weight, int64_t log_bytes);
 
+  // True if the next write will start the log afresh.
+  absl::StatusOr<bool> Restart();
+
   // Gives the log's space back to the disk, if no reader is in the way.
   absl::Status Shrink();
 
@@ -48,7 +51,6 @@ class LogKeeper {
   void KeepUntilStopped();
   bool IsDue();
 
-  // True if the next write will start the log afresh.
   absl::StatusOr<bool> Recycle(WriteAheadLog::Mode mode);
   absl::StatusOr<WriteAheadLog::Checkpointed> CopyBulk() ABSL_EXCLUSIVE_LOCKS_REQUIRED(db_mutex_);
   absl::Status Open() ABSL_EXCLUSIVE_LOCKS_REQUIRED(db_mutex_);

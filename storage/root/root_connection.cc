@@ -70,6 +70,11 @@ absl::StatusOr<bool> RootConnection::IsCurrent() {
   return version == schema_->version && !db_->HasMoved();
 }
 
+absl::Status RootConnection::TouchHeader() {
+  ASSIGN_OR_RETURN(const int64_t version, db_->Sql("PRAGMA main.user_version").Int());
+  return db_->Script(fmt::format("PRAGMA main.user_version = {}", version));
+}
+
 absl::Status RootConnection::InstallMoveTriggers() {
   if (std::exchange(has_move_triggers_, true)) {
     return absl::OkStatus();

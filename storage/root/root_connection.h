@@ -32,6 +32,9 @@ class RootConnection {
   // Inside a transaction: whether schema() still describes the file at the root's path.
   absl::StatusOr<bool> IsCurrent();
 
+  // Inside a Write: gives it a page to commit, and changes nothing.
+  absl::Status TouchHeader();
+
   // Creates the TEMP triggers of a move. A kMover has them already.
   absl::Status InstallMoveTriggers();
 

@@ -13,6 +13,8 @@ namespace {
 // A new schema, a repair of our objects and the schema that follows take three tries.
 constexpr int kSchemaTries = 8;
 
+constexpr int64_t kLogCutBytes = 16 * kMiB;
+
 absl::Status SchemaKeepsChanging() {
   return Error(Reason::kBusy, "the root's schema keeps changing",
                "try again once the application's migration has ended");
@@ -143,6 +145,11 @@ void RootFile::AwaitTurn() {
   }
 }
 
+bool RootFile::ApplicationIsQuiet() {
+  const absl::MutexLock lock(&mutex_);
+  return pacer_.ApplicationIsQuiet(absl::Now());
+}
+
 void RootFile::NoteLockHeld(int64_t weight, absl::Duration held) {
   on_lock_held_(held);
   const absl::MutexLock lock(&mutex_);
@@ -198,13 +205,9 @@ absl::Status RootFile::WriteBatch(const Binding& binding, int64_t weight, Body b
                                   Locking locking) {
   const absl::MutexLock mover_lock(&mover_mutex_);
   RETURN_IF_ERROR(log_keeper_.AwaitRoom());
-  {
-    // Reading ahead is wasted if the application writes, and blocks it unless the root has a log.
-    const absl::MutexLock lock(&mutex_);
-    if (!pacer_.ApplicationIsQuiet(absl::Now()) || mover_ == nullptr ||
-        !mover_->db().in_wal_mode()) {
-      locking = Locking::kAtOnce;
-    }
+  // Reading ahead is wasted if the application writes, and blocks it unless the root has a log.
+  if (!ApplicationIsQuiet() || mover_ == nullptr || !mover_->db().in_wal_mode()) {
+    locking = Locking::kAtOnce;
   }
   RETURN_IF_ERROR(WriteInTurn(binding, Durability::kRedoable, weight, locking, body));
   log_keeper_.NoteBatch(weight, mover_->wal_bytes());
@@ -252,7 +255,43 @@ int64_t RootFile::outside_writes() {
 
 absl::Status RootFile::ShrinkLog() {
   const absl::MutexLock lock(&mover_mutex_);
-  return mover_ == nullptr || mover_->wal_bytes() == 0 ? absl::OkStatus() : log_keeper_.Shrink();
+  if (mover_ == nullptr || mover_->wal_bytes() == 0) {
+    return absl::OkStatus();
+  }
+  if (!ApplicationIsQuiet() && !mover_->db().HasMoved()) {
+    if (const absl::Status cut = CutLogInTurns(); !cut.ok()) {
+      return Is(cut, Reason::kBusy) ? absl::OkStatus() : cut;
+    }
+  }
+  return log_keeper_.Shrink();
+}
+
+// A file system takes as long to free a large log as many batches do, all under the write lock.
+absl::Status RootFile::CutLogInTurns() {
+  RootConnection& mover = *mover_;
+  WriteAheadLog log(mover.db());
+  ASSIGN_OR_RETURN(int64_t left, log.FileBytes());
+  ASSIGN_OR_RETURN(const bool restarts, left > kLogCutBytes ? log_keeper_.Restart() : false);
+  if (!restarts) {
+    return absl::OkStatus();
+  }
+  log.DropFromCache();
+  const auto in_turn = [&](absl::FunctionRef<absl::Status()> body) {
+    SleepUntilTurn(/*weight=*/1);
+    const absl::Time start = absl::Now();
+    absl::Status status = mover.db().Write(Durability::kRedoable, body);
+    NoteLockHeld(/*weight=*/0, absl::Now() - start);
+    return status;
+  };
+  RETURN_IF_ERROR(in_turn([&] { return mover.TouchHeader(); }));
+  while (left > kLogCutBytes) {
+    RETURN_IF_ERROR(in_turn([&] {
+      ASSIGN_OR_RETURN(left, log.CutUnusedEnd(kLogCutBytes));
+      return absl::OkStatus();
+    }));
+  }
+  SleepUntilTurn(/*weight=*/1);
+  return absl::OkStatus();
 }
 
 }  // namespace coldshard

@@ -107,6 +107,8 @@ class RootFile {
   absl::Status WriteInTurn(const Binding& binding, Durability durability, int64_t weight,
                            Locking locking, Body body) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
   void SleepUntilTurn(int64_t weight);
+  absl::Status CutLogInTurns() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
+  bool ApplicationIsQuiet();
   void NoteLockHeld(int64_t weight, absl::Duration held);
   absl::Status NoteOutsideWrites(RootConnection& mover) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mover_mutex_);
 

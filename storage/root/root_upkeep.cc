@@ -30,12 +30,6 @@ absl::Status ForgetUndoneDeletion(RootConnection& root, const Marker& marker) {
                     : absl::OkStatus();
 }
 
-// A write that changes nothing, since ShrinkLog acts only after one of the mover's.
-absl::Status TouchHeader(RootConnection& root) {
-  ASSIGN_OR_RETURN(const int64_t version, root.db().Sql("PRAGMA main.user_version").Int());
-  return root.db().Script(fmt::format("PRAGMA main.user_version = {}", version));
-}
-
 class LocalRootUpkeep final : public RootUpkeep {
  public:
   explicit LocalRootUpkeep(std::shared_ptr<RootFile> file) : file_(std::move(file)) {}
@@ -187,7 +181,9 @@ class LocalRootUpkeep final : public RootUpkeep {
         return absl::OkStatus();
       });
     }));
-    RETURN_IF_ERROR(file_->Write(binding, Durability::kRedoable, TouchHeader));
+    // ShrinkLog acts only after a write of the mover's.
+    RETURN_IF_ERROR(file_->Write(binding, Durability::kRedoable,
+                                 [](RootConnection& root) { return root.TouchHeader(); }));
     RETURN_IF_ERROR(file_->ShrinkLog());
     return rows;
   }

@@ -1,5 +1,7 @@
 #include "storage/sql/reset_guard.h"
 
+#include "storage/sql/write_ahead_log.h"
+
 namespace coldshard {
 namespace {
 
@@ -14,7 +16,6 @@ constexpr int kLogReadLocks = 4;
 constexpr int kTake = SQLITE_SHM_EXCLUSIVE | SQLITE_SHM_LOCK;
 constexpr int kGiveUp = SQLITE_SHM_EXCLUSIVE | SQLITE_SHM_UNLOCK;
 
-constexpr int kIndexRegionBytes = 32768;
 constexpr int kFirstSaltWord = 8;
 
 sqlite3_file* DatabaseFile(sqlite3* connection) {
@@ -25,7 +26,8 @@ sqlite3_file* DatabaseFile(sqlite3* connection) {
 
 }  // namespace
 
-ResetGuard::ResetGuard(sqlite3* connection) : database_(*this, DatabaseFile(connection)) {
+ResetGuard::ResetGuard(sqlite3* connection)
+    : connection_(connection), database_(*this, DatabaseFile(connection)) {
   database_.methods().xShmLock = [](sqlite3_file* file, int first, int count, int flags) {
     return Interposer<ResetGuard>::OwnerOf(file).Lock(first, count, flags);
   };
@@ -76,15 +78,8 @@ int ResetGuard::RealLock(int first, int count, int flags) {
 }
 
 ResetGuard::Salt ResetGuard::ReadSalt() {
-  // SQLite mapped this region when it opened the log, so the call only looks it up.
-  volatile void* region = nullptr;
-  database_.real().xShmMap(database_.file(), 0, kIndexRegionBytes, /*extend=*/0, &region);
-  if (region == nullptr) {
-    return {};
-  }
-  const auto* const header = static_cast<const volatile uint32_t*>(region);
-  return {__atomic_load_n(header + kFirstSaltWord, __ATOMIC_ACQUIRE),
-          __atomic_load_n(header + kFirstSaltWord + 1, __ATOMIC_ACQUIRE)};
+  return {ReadLogIndexWord(connection_, kFirstSaltWord).value_or(0),
+          ReadLogIndexWord(connection_, kFirstSaltWord + 1).value_or(0)};
 }
 
 }  // namespace coldshard

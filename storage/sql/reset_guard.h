@@ -35,6 +35,7 @@ class ResetGuard {
   int RealLock(int first, int count, int flags);
   Salt ReadSalt();
 
+  sqlite3* const connection_;
   Interposer<ResetGuard> database_;
   bool checkpointing_ = false;
   Salt salt_at_start_{};

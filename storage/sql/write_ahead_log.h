@@ -1,14 +1,19 @@
-// What can be done to a database's write-ahead log, through a connection with no transaction open.
+// What can be done to a database's write-ahead log.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "storage/sql/database.h"
 
 namespace coldshard {
 
-// A view of `db`, which must be in WAL mode.
+// A 32-bit word of the header of the log's index (https://sqlite.org/walformat.html,
+// section 2.1.1). Nothing unless `connection` has opened its log.
+std::optional<uint32_t> ReadLogIndexWord(sqlite3* connection, int position);
+
+// A view of `db`, which must be in WAL mode and, unless a call says so, have no transaction open.
 class WriteAheadLog {
  public:
   enum class Mode {
@@ -35,6 +40,11 @@ class WriteAheadLog {
   absl::Status Sync();
   // A checkpoint syncs what it has copied only if no commit came while it ran.
   absl::Status SyncDatabase();
+
+  // Inside a Write that changes nothing: gives back to the disk up to `bytes` of what the log's
+  // file has past its last frame. Returns how much of that is left.
+  absl::StatusOr<int64_t> CutUnusedEnd(int64_t bytes);
+  absl::StatusOr<int64_t> FileBytes();
 
   // Has the kernel start on the log now, so that the next sync has less to wait for.
   void StartWritingOut();
