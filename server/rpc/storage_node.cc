@@ -14,7 +14,7 @@ namespace coldshard {
 LocalRoot::LocalRoot(std::shared_ptr<RootFile> root_file, ArchiveReader::ListShards shards)
     : file(std::move(root_file)),
       store(MakeRootStore(file)),
-      archive(std::move(shards)),
+      archive(std::move(shards), file.get()),
       writer(*file) {}
 
 LocalShard::LocalShard(StoreName name, std::filesystem::path path, const ProjectSpec& spec)

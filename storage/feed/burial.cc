@@ -135,7 +135,7 @@ absl::Status BuryDiscarded(RootFile& file, const Batch& batch, const Move& move,
     return absl::OkStatus();
   }
   const std::shared_ptr<Store> unowned(std::shared_ptr<Store>(), batch.peer);
-  ArchiveReader archive([&] { return std::vector{unowned}; });
+  ArchiveReader archive([&] { return std::vector{unowned}; }, /*root=*/nullptr);
   // Again, if a read of the feed was burying the same rows and got in the way.
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<FeedCopy> copy, Condemn(file, batch.binding, move));

@@ -99,8 +99,8 @@ absl::StatusOr<FeedPage> LocalFeed::Read(const Binding& binding, const FeedReque
       return *std::move(page);
     }
   }
-  return Error(Reason::kBusy, "the feed cannot keep up with changes to the root's schema",
-               "try again once the application's migration has ended");
+  return Error(Reason::kBusy, "the feed cannot keep up with schema changes or erasures",
+               "try again once they have ended");
 }
 
 absl::StatusOr<FeedInfo> LocalFeed::Inspect(const Binding& binding,

@@ -288,7 +288,11 @@ absl::StatusOr<std::optional<FeedPage>> ReadFeedPage(RootFile& file, ArchivedCha
   if (!current) {
     return std::nullopt;
   }
-  RETURN_IF_ERROR(reader.ReadArchive());
+  const absl::Status read = reader.ReadArchive();
+  if (Is(read, Reason::kLocationChanged)) {
+    return std::nullopt;
+  }
+  RETURN_IF_ERROR(read);
   ASSIGN_OR_RETURN(FeedPage page, std::move(reader).Finish());
   return page;
 }

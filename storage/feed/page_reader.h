@@ -18,8 +18,9 @@ struct FeedRequest {
   int64_t page_size = 0;
 };
 
-// Nothing if the feed has first to be brought up to date with the schema. No snapshot is held while
-// a shard is read. A page may be empty without having caught up.
+// Nothing if the feed has first to be brought up to date with the schema, or with a copy that went
+// meanwhile. No snapshot is held while a shard is read. A page may be empty without having caught
+// up.
 absl::StatusOr<std::optional<FeedPage>> ReadFeedPage(RootFile& file, ArchivedChanges& archived,
                                                      const Binding& binding,
                                                      const FeedRequest& request);

@@ -135,18 +135,6 @@ class Searcher {
     return Maker().CompleteFromRoot(root.db(), open);
   }
 
-  // Whether the hit's copy could not be read because it has been erased since the snapshot.
-  absl::StatusOr<bool> IsGone(const OpenHit& hit) const {
-    if (!Is(hit.failure, Reason::kDamaged)) {
-      return false;
-    }
-    ASSIGN_OR_RETURN(const std::optional<Marker> marker,
-                     stores_.file.Get(stores_.binding, [&](RootConnection& root) {
-                       return root.markers().Find(hit.match->generation);
-                     }));
-    return !marker;
-  }
-
   // Nothing if the round is out of date.
   absl::StatusOr<std::optional<SearchResult>> MakePage(const Round& round) {
     const std::vector<Match>& matches = round.matches();
@@ -165,8 +153,7 @@ class Searcher {
     }
     RETURN_IF_ERROR(Maker().CompleteFromArchive(stores_.archive, archived));
     for (const OpenHit& each : archived) {
-      ASSIGN_OR_RETURN(const bool gone, IsGone(each));
-      if (gone) {
+      if (Is(each.failure, Reason::kLocationChanged)) {
         return std::nullopt;
       }
       result.shards[each.match->shard].status.Update(each.failure);

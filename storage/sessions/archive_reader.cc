@@ -81,11 +81,26 @@ absl::Status ArchiveReader::Stream(const Marker& marker, int64_t first_row, int6
   if (first_row >= end_row) {
     return absl::OkStatus();
   }
+  ASSIGN_OR_RETURN(const bool has_gone, HasGone(marker.generation));
+  if (has_gone) {
+    return Error(Reason::kLocationChanged, "a session left the archive while it was being read",
+                 "try again");
+  }
   if (failure.ok() || Is(failure, Reason::kLocationChanged)) {
     return Error(Reason::kDamaged, "no shard has a copy of session " + marker.key.ToString(),
                  "check that the config lists every shard, then run `coldshard verify`");
   }
   return failure;
+}
+
+absl::StatusOr<bool> ArchiveReader::HasGone(Generation generation) {
+  if (root_ == nullptr) {
+    return false;
+  }
+  RootFile::Reader reader(*root_);
+  ASSIGN_OR_RETURN(RootConnection* const root, reader.Snapshot());
+  ASSIGN_OR_RETURN(const std::optional<Marker> marker, root->markers().Find(generation));
+  return !marker;
 }
 
 }  // namespace coldshard

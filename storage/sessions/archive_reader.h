@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "storage/root/markers.h"
+#include "storage/root/root_file.h"
 #include "storage/store.h"
 
 namespace coldshard {
@@ -24,8 +25,10 @@ class ArchiveReader {
 
   using ListShards = std::function<absl::StatusOr<std::vector<std::shared_ptr<Store>>>()>;
 
-  // `shards` is asked at each fetch, since a shard can be added at any time.
-  explicit ArchiveReader(ListShards shards) : shards_(std::move(shards)) {}
+  // `shards` is asked at each fetch, since a shard can be added at any time. With `root`, which
+  // must outlive it, a copy that has been dropped since its marker was read is LOCATION_CHANGED,
+  // and not DAMAGED.
+  ArchiveReader(ListShards shards, RootFile* root) : shards_(std::move(shards)), root_(root) {}
 
   // The chunk that holds `row`, if it was read lately; or null. Never waits.
   ChunkPtr Cached(const Marker& marker, int64_t row);
@@ -46,7 +49,10 @@ class ArchiveReader {
     ChunkPtr chunk;
   };
 
+  absl::StatusOr<bool> HasGone(Generation generation);
+
   const ListShards shards_;
+  RootFile* const root_;
   absl::Mutex mutex_;
   std::list<Entry> recent_ ABSL_GUARDED_BY(mutex_);  // Most recent first.
   int64_t cached_bytes_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -254,7 +254,10 @@ class SessionReader {
 
 absl::StatusOr<ReadResult> ReadSession(RootFile& file, ArchiveReader& archive,
                                        const Binding& binding, const ReadRequest& request) {
-  return SessionReader(file, archive, binding, request).Read();
+  absl::StatusOr<ReadResult> result = SessionReader(file, archive, binding, request).Read();
+  return Is(result.status(), Reason::kLocationChanged)
+             ? SessionReader(file, archive, binding, request).Read()
+             : std::move(result);
 }
 
 absl::Status NoSuchTable(const RootSchema& schema, const std::string& name) {

@@ -337,7 +337,7 @@ TEST(ANarrowedScratchIndex, FindsAndMarksWhatAWholeOneDoes) {
     return found;
   };
   for (const char* tokenizer : {"unicode61", "ascii", "porter", "porter ascii", "trigram",
-                                "unicode61 remove_diacritics 0 tokenchars ','"}) {
+                                "unicode61 remove_diacritics 0 tokenchars '_'"}) {
     const IndexDefinition definition{tokenizer, {{"t", {"a", "b"}}}};
     ScratchIndex whole = ScratchIndex::Make(definition).value();
     ScratchIndex narrowed = ScratchIndex::Make(definition).value();

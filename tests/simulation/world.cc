@@ -61,9 +61,11 @@ std::shared_ptr<RootNode> World::StartRoot() {
   node->file = std::make_shared<RootFile>(spec_, storage_);
   node->store = MakeRootStore(node->file);
   node->upkeep = MakeRootUpkeep(node->file);
-  node->archive = std::make_unique<ArchiveReader>([this] {
-    return std::vector{ConnectToStore(*this, kShards[0]), ConnectToStore(*this, kShards[1])};
-  });
+  node->archive = std::make_unique<ArchiveReader>(
+      [this] {
+        return std::vector{ConnectToStore(*this, kShards[0]), ConnectToStore(*this, kShards[1])};
+      },
+      node->file.get());
   node->feed = std::make_unique<LocalFeed>(*node->file, *node->archive);
   node->writer = std::make_unique<SessionWriter>(*node->file);
   node->search = std::make_unique<SearchMemory>(spec_);

@@ -99,7 +99,12 @@ void Cluster::Restart() {
     unhooked.push_back(MakeShardStore({spec_.name, name}, file, indexes_[name]));
     shards[name] = std::make_shared<HookedStore>(unhooked.back(), nullptr, hook_);
   }
-  archive_ = std::make_unique<ArchiveReader>([unhooked] { return unhooked; });
+  archive_ = std::make_unique<ArchiveReader>(
+      [this, unhooked] {
+        before_archive_read_();
+        return unhooked;
+      },
+      root_file_.get());
   project_ = std::make_unique<Project>(
       *context_, sweep_, std::make_shared<HookedStore>(root, root.get(), hook_), shards, upkeep_);
   EXPECT_OK(project_->LoadShards());

@@ -82,6 +82,7 @@ class Cluster : public testing::Test {
   MoveOptions moves_;
   UpkeepOptions upkeep_;
   Hook hook_;
+  std::function<void()> before_archive_read_ = [] {};
   std::unique_ptr<Application> app_;
   std::unique_ptr<Application> twin_;
   std::shared_ptr<RootFile> root_file_;
