@@ -128,6 +128,7 @@ add_library(coldshard_storage
   sql/reset_guard.cc
   sql/tokens.cc
   sql/utf16.cc
+  sql/wal_format.cc
   sql/write_ahead_log.cc)
 coldshard_target(coldshard_storage)
 set_source_files_properties(search/rebuild_lease.cc PROPERTIES

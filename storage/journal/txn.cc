@@ -2,12 +2,6 @@
 
 namespace coldshard {
 
-void JournalQuery::Bind(const std::vector<Value>& values) {
-  for (const Value& value : values) {
-    Bind(value);
-  }
-}
-
 absl::Status JournalQuery::Run() && { return txn_.Send(sql_, arguments_, nullptr); }
 
 absl::StatusOr<JournalAnswer> JournalQuery::Answer() && {

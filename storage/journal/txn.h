@@ -10,7 +10,6 @@
 // Each wait for an answer can be a trip over the network. Run does not wait, and Batch waits once.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +20,7 @@
 
 #include "base/status.h"
 #include "storage/codec/tuple.h"
+#include "storage/sql/binder.h"
 
 namespace coldshard {
 
@@ -57,22 +57,13 @@ struct JournalAnswer {
 class JournalTxn;
 
 // One statement and its arguments. JournalTxn::Sql makes these.
-class [[nodiscard]] JournalQuery {
+class [[nodiscard]] JournalQuery : public Binder<JournalQuery> {
  public:
   JournalQuery(JournalTxn& txn, std::string sql) : txn_(txn), sql_(std::move(sql)) {}
 
   // Each binds the next parameter.
   void Bind(const Value& value) { arguments_.Append(value); }
-  void Bind(std::string_view text) { Bind(Value::Text(text)); }
-  void Bind(const Tuple& tuple) { Bind(Value::Blob(tuple.bytes())); }
-  void Bind(const std::vector<Value>& values);
-  template <typename Number>
-  requires std::integral<Number> || std::is_enum_v<Number>
-  void Bind(Number number) { Bind(Value::Integer(static_cast<int64_t>(number))); }
-  template <typename T>
-  void Bind(const std::optional<T>& value) {
-    value ? Bind(*value) : Bind(Value{});
-  }
+  using Binder::Bind;
 
   // Does not wait. Its failure may be reported by a later call instead, or by the commit.
   absl::Status Run() &&;

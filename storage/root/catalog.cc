@@ -128,6 +128,21 @@ absl::StatusOr<TableInfo> ReadTable(Database& db, const SchemaObject& object, co
 
 }  // namespace
 
+std::optional<std::string> FollowRenames(const TableSpec& table, const std::string& name,
+                                         absl::FunctionRef<bool(const std::string&)> is_wanted) {
+  const auto& renames = table.renamed_columns;
+  std::optional<std::string> reached;
+  for (size_t hops = 0; hops < renames.size() && !(reached && is_wanted(*reached)); ++hops) {
+    const auto rename = std::ranges::find_if(
+        renames, [&](const auto& each) { return SameName(each.first, reached.value_or(name)); });
+    if (rename == renames.end()) {
+      break;
+    }
+    reached = rename->second;
+  }
+  return reached;
+}
+
 bool HasName(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::any_of(names, [&](const std::string& each) { return SameName(each, name); });
 }

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/text.h"
 #include "storage/codec/layout.h"
+#include "storage/project_spec.h"
 #include "storage/sql/database.h"
 
 namespace coldshard {
@@ -88,6 +90,11 @@ struct Catalog {
 
 // Call inside a transaction for a consistent picture.
 absl::StatusOr<Catalog> ReadCatalog(Database& db);
+
+// Follows the config's renames of a column from `name`, to their end or to one that `is_wanted`.
+// Nothing if it has not been renamed.
+std::optional<std::string> FollowRenames(const TableSpec& table, const std::string& name,
+                                         absl::FunctionRef<bool(const std::string&)> is_wanted);
 
 // Whether `names` has `name`, ignoring case.
 bool HasName(const std::vector<std::string>& names, std::string_view name);

@@ -9,20 +9,12 @@ namespace coldshard {
 namespace {
 
 // Follows the config's renames, however many there have been, to a column that exists.
-const ColumnInfo* FindRenamed(const MovedTable& table, std::string name) {
-  const auto& renames = table.spec->renamed_columns;
-  for (size_t hops = 0; hops < renames.size(); ++hops) {
-    const auto rename =
-        std::ranges::find_if(renames, [&](const auto& each) { return SameName(each.first, name); });
-    if (rename == renames.end()) {
-      break;
-    }
-    name = rename->second;
-    if (const ColumnInfo* column = table.info->FindColumn(name); column != nullptr) {
-      return column;
-    }
-  }
-  return nullptr;
+const ColumnInfo* FindRenamed(const MovedTable& table, const std::string& name) {
+  const auto exists = [&](const std::string& each) {
+    return table.info->FindColumn(each) != nullptr;
+  };
+  const std::optional<std::string> renamed = FollowRenames(*table.spec, name, exists);
+  return renamed ? table.info->FindColumn(*renamed) : nullptr;
 }
 
 // The mark of RENAME COLUMN and then ADD COLUMN under the old name: a new name stands in the

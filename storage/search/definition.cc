@@ -13,20 +13,9 @@ namespace coldshard {
 namespace {
 
 // Follows the config's renames from `name`, as far as a searched column or their end.
-std::string Renamed(const TableSpec& table, std::string name) {
-  const auto& renames = table.renamed_columns;
-  for (size_t hops = 0; hops < renames.size(); ++hops) {
-    const auto rename =
-        std::ranges::find_if(renames, [&](const auto& each) { return SameName(each.first, name); });
-    if (rename == renames.end()) {
-      break;
-    }
-    name = rename->second;
-    if (HasName(table.search, name)) {
-      break;
-    }
-  }
-  return name;
+std::string Renamed(const TableSpec& table, const std::string& name) {
+  const auto is_searched = [&](const std::string& each) { return HasName(table.search, each); };
+  return FollowRenames(table, name, is_searched).value_or(name);
 }
 
 int64_t FindSource(const std::string& indexed, const TableLayout& sealed, const TableSpec& table) {

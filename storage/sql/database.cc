@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "storage/sql/frame_gatherer.h"
 #include "storage/sql/reset_guard.h"
+#include "storage/sql/wal_format.h"
 
 namespace coldshard {
 namespace {
@@ -126,7 +127,8 @@ absl::Status Database::Transaction(std::string_view begin, absl::FunctionRef<abs
   RETURN_IF_ERROR(Sql(begin).Run());
   absl::Status status = body();
   if (status.ok()) {
-    const FrameGatherer gatherer(begin == kBeginRead ? nullptr : LogFile());
+    const FrameGatherer gatherer(begin != kBeginRead && in_wal_mode_ ? wal::LogFile(handle_)
+                                                                     : nullptr);
     status = Sql("COMMIT").Run();
   }
   if (in_transaction()) {
@@ -179,13 +181,6 @@ absl::Status Database::Savepoint(absl::FunctionRef<absl::Status()> body) {
   return status;
 }
 
-int Database::WithoutWaiting(absl::FunctionRef<int()> call) {
-  const absl::Duration usual = std::exchange(busy_timeout_, absl::ZeroDuration());
-  const int code = call();
-  busy_timeout_ = usual;
-  return code;
-}
-
 absl::StatusOr<bool> Database::HasTable(std::string_view name) {
   return Sql("SELECT 1 FROM main.sqlite_schema WHERE name = ? AND type = 'table'", name).Exists();
 }
@@ -203,14 +198,6 @@ absl::StatusOr<Space> Database::MeasureSpace() {
           FileSize(path_) + FileSize(sqlite3_filename_wal(sqlite3_db_filename(handle_, "main"))),
       .disk_free_bytes = unknown ? 0 : static_cast<int64_t>(disk.available),
   };
-}
-
-sqlite3_file* Database::LogFile() {
-  sqlite3_file* log = nullptr;
-  if (in_wal_mode_) {
-    sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-  }
-  return log;
 }
 
 bool Database::HasMoved() {

@@ -16,7 +16,6 @@
 #include "storage/sql/query.h"
 
 struct sqlite3;
-struct sqlite3_file;
 
 namespace coldshard {
 
@@ -71,9 +70,6 @@ class Database {
   absl::Status Savepoint(absl::FunctionRef<absl::Status()> body);
   bool in_transaction() const;
 
-  // Runs `call`, in which a lock that is taken gives BUSY at once.
-  int WithoutWaiting(absl::FunctionRef<int()> call);
-
   absl::StatusOr<bool> HasTable(std::string_view name);
 
   absl::StatusOr<Space> MeasureSpace();
@@ -100,13 +96,12 @@ class Database {
   void ForgetIdleStatements();
   absl::Status Transaction(std::string_view begin, absl::FunctionRef<absl::Status()> body);
   absl::Status SetDurability(Durability durability);
-  sqlite3_file* LogFile();
   static int OnBusy(void* self, int tries);
 
   sqlite3* handle_;
   std::unique_ptr<ResetGuard> reset_guard_;
   std::filesystem::path path_;
-  absl::Duration busy_timeout_;
+  const absl::Duration busy_timeout_;
   absl::Time busy_since_;
   bool utf16_ = false;
   bool in_wal_mode_ = false;

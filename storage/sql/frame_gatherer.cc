@@ -1,11 +1,11 @@
 #include "storage/sql/frame_gatherer.h"
 
+#include "storage/sql/wal_format.h"
+
 namespace coldshard {
 namespace {
 
-// A frame starts with 24 bytes, of which the second four are nonzero only in a commit frame
-// (https://sqlite.org/fileformat2.html, section 4.1).
-constexpr size_t kFrameHeaderBytes = 24;
+// The second four bytes of a frame's header are nonzero only in a commit frame.
 constexpr std::string_view kNotACommit("\0\0\0\0", 4);
 
 // SQLite's Unix layer takes less than 128 KiB in one write.
@@ -27,7 +27,7 @@ FrameGatherer::FrameGatherer(sqlite3_file* log) : log_(*this, log) {
 }
 
 int FrameGatherer::Write(std::string_view bytes, int64_t offset) {
-  const bool is_header = bytes.size() == kFrameHeaderBytes;
+  const bool is_header = bytes.size() == wal::kFrameHeaderBytes;
   committing_ |= is_header && bytes.substr(4, 4) != kNotACommit;
   if (committing_ || offset != gathered_at_ + std::ssize(gathered_) ||
       gathered_.size() + bytes.size() > kMostBytes) {

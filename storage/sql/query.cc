@@ -111,12 +111,6 @@ void Query::Bind(Spread tuple) {
   }
 }
 
-void Query::Bind(const std::vector<Value>& values) {
-  for (const Value& value : values) {
-    Bind(value);
-  }
-}
-
 bool Query::Step() {
   if (!status_.ok()) {
     return false;

@@ -1,7 +1,6 @@
 // One run of one SQL statement. Database::Sql makes these.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +11,7 @@
 
 #include "base/status.h"
 #include "storage/codec/tuple.h"
+#include "storage/sql/binder.h"
 
 struct sqlite3_stmt;
 
@@ -54,7 +54,7 @@ struct Spread {
 };
 
 // Arguments are not copied, so a Query is run within the expression that made it.
-class [[nodiscard]] Query {
+class [[nodiscard]] Query : public Binder<Query> {
  public:
   struct Statement {
     sqlite3_stmt* handle = nullptr;
@@ -71,17 +71,8 @@ class [[nodiscard]] Query {
 
   // Each binds the next parameter. Those past the statement's last are ignored.
   void Bind(const Value& value);
-  void Bind(std::string_view text) { Bind(Value::Text(text)); }
-  void Bind(const Tuple& tuple) { Bind(Value::Blob(tuple.bytes())); }
   void Bind(Spread tuple);
-  void Bind(const std::vector<Value>& values);
-  template <typename Number>
-  requires std::integral<Number> || std::is_enum_v<Number>
-  void Bind(Number number) { Bind(Value::Integer(static_cast<int64_t>(number))); }
-  template <typename T>
-  void Bind(const std::optional<T>& value) {
-    value ? Bind(*value) : Bind(Value{});
-  }
+  using Binder::Bind;
 
   absl::Status Run() &&;
 

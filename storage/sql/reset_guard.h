@@ -8,7 +8,7 @@
 //   We write:       we reset the log only while no one is checkpointing, and otherwise append.
 //
 // Both work by refusing a lock, which SQLite takes to mean that a reader is in the way. The locks
-// and the header are those of https://sqlite.org/walformat.html, which all versions share.
+// and the header are in wal_format.h.
 #pragma once
 
 #include <sqlite3.h>
@@ -35,7 +35,6 @@ class ResetGuard {
   int RealLock(int first, int count, int flags);
   Salt ReadSalt();
 
-  sqlite3* const connection_;
   Interposer<ResetGuard> database_;
   bool checkpointing_ = false;
   Salt salt_at_start_{};

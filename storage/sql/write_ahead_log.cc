@@ -7,32 +7,18 @@
 #include <algorithm>
 #include <array>
 
+#include "storage/sql/wal_format.h"
+
 namespace coldshard {
 namespace {
 
-// https://sqlite.org/walformat.html, section 2.1.3.
-constexpr int kCheckpointLock = 1;
-constexpr int kIndexRegionBytes = 32768;
-constexpr int kLastFrameWord = 4;
-
-// https://sqlite.org/fileformat2.html, section 4.1.
-constexpr int64_t kLogHeaderBytes = 32;
-constexpr int64_t kFrameHeaderBytes = 24;
-
-sqlite3_file* FileOf(sqlite3* connection, int which) {
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(connection, "main", which, &file);
-  return file;
-}
-
 bool LockCheckpoints(Database& db, int how) {
-  sqlite3_file* const file = FileOf(db.handle(), SQLITE_FCNTL_FILE_POINTER);
-  return file->pMethods->xShmLock(file, kCheckpointLock, 1, SQLITE_SHM_EXCLUSIVE | how) ==
+  sqlite3_file* const file = wal::DatabaseFile(db.handle());
+  return file->pMethods->xShmLock(file, wal::kCheckpointLock, 1, SQLITE_SHM_EXCLUSIVE | how) ==
          SQLITE_OK;
 }
 
-absl::Status SyncFile(Database& db, int which) {
-  sqlite3_file* const file = FileOf(db.handle(), which);
+absl::Status SyncFile(Database& db, sqlite3_file* file) {
   const int code = file->pMethods == nullptr ? SQLITE_IOERR_FSYNC
                                              : file->pMethods->xSync(file, SQLITE_SYNC_NORMAL);
   return code == SQLITE_OK ? absl::OkStatus() : db.Failure(code);
@@ -49,18 +35,6 @@ void Advise(Database& db, absl::FunctionRef<void(int descriptor)> advise) {
 }
 
 }  // namespace
-
-std::optional<uint32_t> ReadLogIndexWord(sqlite3* connection, int position) {
-  // SQLite mapped this region when it opened the log, so the call only looks it up.
-  sqlite3_file* const file = FileOf(connection, SQLITE_FCNTL_FILE_POINTER);
-  volatile void* region = nullptr;
-  file->pMethods->xShmMap(file, 0, kIndexRegionBytes, /*extend=*/0, &region);
-  if (region == nullptr) {
-    return std::nullopt;
-  }
-  return __atomic_load_n(static_cast<const volatile uint32_t*>(region) + position,
-                         __ATOMIC_ACQUIRE);
-}
 
 absl::StatusOr<WriteAheadLog::Checkpointed> WriteAheadLog::Checkpoint(Mode mode) {
   constexpr std::array kModes{SQLITE_CHECKPOINT_PASSIVE, SQLITE_CHECKPOINT_RESTART,
@@ -79,24 +53,27 @@ bool WriteAheadLog::TryHoldCheckpointLock() { return LockCheckpoints(db_, SQLITE
 
 void WriteAheadLog::ReleaseCheckpointLock() { LockCheckpoints(db_, SQLITE_SHM_UNLOCK); }
 
-absl::Status WriteAheadLog::Sync() { return SyncFile(db_, SQLITE_FCNTL_JOURNAL_POINTER); }
+absl::Status WriteAheadLog::Sync() { return SyncFile(db_, wal::LogFile(db_.handle())); }
 
-absl::Status WriteAheadLog::SyncDatabase() { return SyncFile(db_, SQLITE_FCNTL_FILE_POINTER); }
+absl::Status WriteAheadLog::SyncDatabase() {
+  return SyncFile(db_, wal::DatabaseFile(db_.handle()));
+}
 
 // This is what `journal_size_limit` does, but that acts only in the commit that restarts the log.
 absl::StatusOr<int64_t> WriteAheadLog::CutUnusedEnd(int64_t bytes) {
-  const std::optional<uint32_t> frames = ReadLogIndexWord(db_.handle(), kLastFrameWord);
+  const std::optional<uint32_t> frames =
+      wal::ReadIndex(wal::DatabaseFile(db_.handle()), wal::IndexWord::kLastFrame);
   if (!frames || sqlite3_txn_state(db_.handle(), "main") != SQLITE_TXN_WRITE) {
     return Error(Reason::kInternal, "a log can be cut only under its write lock");
   }
   ASSIGN_OR_RETURN(const int64_t page_bytes, db_.Sql("PRAGMA main.page_size").Int());
   ASSIGN_OR_RETURN(const int64_t size, FileBytes());
-  const int64_t used = kLogHeaderBytes + *frames * (kFrameHeaderBytes + page_bytes);
+  const int64_t used = wal::kHeaderBytes + *frames * (wal::kFrameHeaderBytes + page_bytes);
   if (size <= used) {
     return 0;
   }
   const int64_t kept = std::max(used, size - bytes);
-  sqlite3_file* const log = FileOf(db_.handle(), SQLITE_FCNTL_JOURNAL_POINTER);
+  sqlite3_file* const log = wal::LogFile(db_.handle());
   if (const int code = log->pMethods->xTruncate(log, kept); code != SQLITE_OK) {
     return db_.Failure(code);
   }
@@ -104,7 +81,7 @@ absl::StatusOr<int64_t> WriteAheadLog::CutUnusedEnd(int64_t bytes) {
 }
 
 absl::StatusOr<int64_t> WriteAheadLog::FileBytes() {
-  sqlite3_file* const log = FileOf(db_.handle(), SQLITE_FCNTL_JOURNAL_POINTER);
+  sqlite3_file* const log = wal::LogFile(db_.handle());
   sqlite3_int64 size = 0;
   const int code = log->pMethods == nullptr ? SQLITE_OK : log->pMethods->xFileSize(log, &size);
   if (code != SQLITE_OK) {

@@ -2,16 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "absl/status/statusor.h"
 #include "storage/sql/database.h"
 
 namespace coldshard {
-
-// A 32-bit word of the header of the log's index (https://sqlite.org/walformat.html,
-// section 2.1.1). Nothing unless `connection` has opened its log.
-std::optional<uint32_t> ReadLogIndexWord(sqlite3* connection, int position);
 
 // A view of `db`, which must be in WAL mode and, unless a call says so, have no transaction open.
 class WriteAheadLog {
