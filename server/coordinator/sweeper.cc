@@ -286,7 +286,7 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
   std::vector<int64_t> under_way;  // The rows of each session that was last started aside.
   int64_t first_live_bytes = 0;
   // Groups start small, so that the purge has work early and a short tick can stop in time.
-  for (int64_t group_size = 1;; group_size = std::min(2 * group_size, options.group_sessions)) {
+  for (int64_t group_size = 1;;) {
     ASSIGN_OR_RETURN(const std::vector<Candidate> candidates,
                      project_.journal().Get([&](JournalTxn& db) {
                        return TopCandidates(db, project_.name(), finished_by_ms, group_size);
@@ -326,9 +326,10 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
                        .finished_by_ms = finished_by_ms,
                        .from_backlog = true});
     }
+    const bool is_slight = rows + kRowsPerSession * std::ssize(plans) < kRowsWorthAThread;
+    group_size = std::min(group_size * (is_slight ? 8 : 2), options.group_sessions);
     // A probe and a target size each need this group's result before they can choose the next.
-    const bool aside = !probing && options.target_root_bytes == 0 &&
-                       rows + kRowsPerSession * std::ssize(plans) >= kRowsWorthAThread;
+    const bool aside = !probing && options.target_root_bytes == 0 && !is_slight;
     if (!aside) {
       charge(mover.TakePublished());
       under_way.clear();

@@ -24,6 +24,9 @@ class ScratchIndex {
   // The definition must have a table. BAD_CONFIG if FTS5 refuses its tokenizer.
   static absl::StatusOr<ScratchIndex> Make(const IndexDefinition& definition);
 
+  ScratchIndex(ScratchIndex&&) = default;
+  ScratchIndex& operator=(ScratchIndex&&) = delete;  // The sieve must outlive the connection.
+
   // Makes Add faster. What is added from now on can be searched for `query` alone.
   absl::Status NarrowTo(const std::string& query);
 
