@@ -1,5 +1,7 @@
 #include "storage/root/root_file.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -18,6 +20,10 @@ constexpr int64_t kLogCutBytes = 16 * kMiB;
 absl::Status SchemaKeepsChanging() {
   return Error(Reason::kBusy, "the root's schema keeps changing",
                "try again once the application's migration has ended");
+}
+
+absl::StatusOr<int64_t> DataVersion(RootConnection& root) {
+  return root.db().Sql("PRAGMA main.data_version").Int();
 }
 
 }  // namespace
@@ -113,7 +119,7 @@ absl::Status RootFile::Transact(std::unique_ptr<RootConnection>& connection, Rol
 }
 
 absl::Status RootFile::NoteOutsideWrites(RootConnection& mover) {
-  ASSIGN_OR_RETURN(const int64_t version, mover.db().Sql("PRAGMA main.data_version").Int());
+  ASSIGN_OR_RETURN(const int64_t version, DataVersion(mover));
   // Each connection counts its own versions, and has a schema object of its own.
   const bool same_connection = versioned_schema_.lock() == mover.shared_schema();
   if (!same_connection || version != data_version_) {
@@ -258,12 +264,25 @@ absl::Status RootFile::ShrinkLog() {
   if (mover_ == nullptr || mover_->wal_bytes() == 0) {
     return absl::OkStatus();
   }
-  if (!ApplicationIsQuiet() && !mover_->db().HasMoved()) {
-    if (const absl::Status cut = CutLogInTurns(); !cut.ok()) {
-      return Is(cut, Reason::kBusy) ? absl::OkStatus() : cut;
-    }
+  if (mover_->db().HasMoved()) {
+    return log_keeper_.Shrink();
   }
-  return log_keeper_.Shrink();
+  RETURN_IF_ERROR(NoteOutsideWrites(*mover_));
+  if (const absl::Status cut = ApplicationIsQuiet() ? absl::OkStatus() : CutLogInTurns();
+      !cut.ok()) {
+    return Is(cut, Reason::kBusy) ? absl::OkStatus() : cut;
+  }
+  RETURN_IF_ERROR(log_keeper_.Shrink());
+  // To the mover's connection an emptied log looks like a write. It is not the application's, but
+  // may hide one that came meanwhile.
+  ASSIGN_OR_RETURN(const int64_t version, DataVersion(*mover_));
+  if (std::exchange(data_version_, version) != version) {
+    // The connection has dropped its page cache, which another thread may fill in another arena.
+    malloc_trim(0);
+    const absl::MutexLock counting(&mutex_);
+    ++outside_writes_;
+  }
+  return absl::OkStatus();
 }
 
 // A file system takes as long to free a large log as many batches do, all under the write lock.

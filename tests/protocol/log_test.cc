@@ -81,5 +81,22 @@ TEST_F(LargeLog, GoesAtOnceWhileTheApplicationIsQuiet) {
               testing::ElementsAre(testing::Gt(50 * kMiB), 0));
 }
 
+TEST_F(LargeLog, GivingItBackIsNotTakenForAWriteOfTheApplications) {
+  storage_.lock_time = absl::Microseconds(1);
+  RootFile file(spec_, storage_);
+  const auto next_batch = [&] {
+    EXPECT_OK(file.Write({}, Durability::kRedoable,
+                         [](RootConnection& root) { return root.TouchHeader(); }));
+    return file.BatchWeight();
+  };
+  const int64_t while_quiet = next_batch();
+  ASSERT_OK(file.ShrinkLog());
+  EXPECT_EQ(next_batch(), while_quiet);
+
+  app_->Run("INSERT INTO bulk VALUES (1)");
+  ASSERT_OK(file.ShrinkLog());
+  EXPECT_LT(next_batch(), while_quiet);
+}
+
 }  // namespace
 }  // namespace coldshard
