@@ -327,9 +327,10 @@ absl::StatusOr<std::string> Sweeper::ArchiveCandidates(Mover& mover, int64_t fin
                        .from_backlog = true});
     }
     const bool is_slight = rows + kRowsPerSession * std::ssize(plans) < kRowsWorthAThread;
-    group_size = std::min(group_size * (is_slight ? 8 : 2), options.group_sessions);
     // A probe and a target size each need this group's result before they can choose the next.
-    const bool aside = !probing && options.target_root_bytes == 0 && !is_slight;
+    const bool may_hurry = !probing && options.target_root_bytes == 0;
+    group_size = std::min(group_size * (may_hurry && is_slight ? 8 : 2), options.group_sessions);
+    const bool aside = may_hurry && !is_slight;
     if (!aside) {
       charge(mover.TakePublished());
       under_way.clear();

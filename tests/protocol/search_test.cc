@@ -278,6 +278,17 @@ TEST_F(Searching, AHitNamesItsSessionsNewShard) {
   EXPECT_THAT(Page({.query = "a7"}).value().hits, ElementsAre(testing::Field(&Hit::shard, "two")));
 }
 
+// No shard has more of them than it is asked for, but together they raise the floor.
+TEST_F(Searching, BetterMatchesThatDoNotCountHideNothing) {
+  app_->Run(R"(UPDATE parts SET text = 'needle needle' WHERE message GLOB '[ac][1-4]';
+               UPDATE parts SET text = 'one needle' WHERE message = 'b1')");
+  Park("a");
+  Park("c");
+  ASSERT_OK(Rehome("c"));
+  app_->Run("DELETE FROM sessions WHERE id IN ('a', 'c')");
+  EXPECT_THAT(Hits("needle", 1), ElementsAre("b parts  one [needle] 500999"));
+}
+
 TEST_F(Searching, ATokenOpensOnlyForItsQuery) {
   const auto page = Page({.query = kQuery, .page_size = 1});
   ASSERT_OK(page);
