@@ -31,6 +31,8 @@ MOVES = [
     Guard("a cut of the log spares its frames", "storage/sql/write_ahead_log.cc",
           r"std::max\(used, size - bytes\)", "std::max<int64_t>(0, size - bytes)",
           "LargeLog.ACutSpares*", "search_test"),
+    Guard("a cut of the log needs the write lock", "storage/sql/write_ahead_log.cc",
+          r"!= SQLITE_TXN_WRITE", "< 0", "LargeLog.IsNotCutWithout*", "search_test"),
     Guard("a search that its score floor cut short asks again", "storage/search/round.cc",
           r"floor_ = request_.floor->score\(\);", "", "Searching.BetterMatches*", "search_test"),
     Guard("stores check the epoch", "storage/ledger.cc",
