@@ -30,7 +30,8 @@ std::string Shortened(std::string snippet) {
   return snippet;
 }
 
-// Gives hits their keys at once, and their snippets a scratch table's worth at a time.
+// Gives hits their keys at once, and snippets that need the scratch table a table's worth at a
+// time.
 class Completer {
  public:
   Completer(const HitMaker& maker, ScratchIndex& scratch) : maker_(maker), scratch_(scratch) {}
@@ -48,12 +49,20 @@ class Completer {
       ByteReader in(side);
       hit.row_key.Append(ReadValue(in));
     }
-    RETURN_IF_ERROR(scratch_.Add(std::ssize(waiting_), PickText(content, text_sources_)));
+    const std::vector<Value> text = PickText(content, text_sources_);
+    if (std::optional<std::string> snippet = scratch_.SnippetAtOnce(text, maker_.marks)) {
+      hit.snippet = Shortened(*std::move(snippet));
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(scratch_.Add(std::ssize(waiting_), text));
     waiting_.push_back(&hit);
     return scratch_.IsFull() ? Flush() : absl::OkStatus();
   }
 
   absl::Status Flush() {
+    if (waiting_.empty()) {
+      return absl::OkStatus();
+    }
     RETURN_IF_ERROR(
         scratch_.Snippets(maker_.query, maker_.marks, [&](int64_t doc, std::string snippet) {
           waiting_[doc]->snippet = Shortened(std::move(snippet));
@@ -134,17 +143,19 @@ Hit HitMaker::Begin(const Match& match) const {
 }
 
 absl::Status HitMaker::CompleteFromRoot(Database& db, std::span<OpenHit> hits) const {
+  std::vector<std::string> selects(schema.tables.size());
   return CompleteEach(*this, hits, [&](OpenHit& open, Completer& completer) {
     const MovedTable& table = *schema.FindTable(open.hit->table);
+    std::string& select = selects[table.position];
+    if (select.empty()) {
+      select = fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", table.info->columns),
+                           InMain(table.info->name), EqualsParameters("t", table.row_key));
+    }
     const Tuple& row_key = open.match->row_key;
-    return db
-        .Sql(fmt::format("SELECT {} FROM {} t WHERE {}", ColumnList("t", table.info->columns),
-                         InMain(table.info->name), EqualsParameters("t", table.row_key)),
-             Spread(row_key))
-        .Each([&](const Row& row) {
-          return completer.Add(schema.layout[table.position], WholeRow(row).bytes(),
-                               row_key.bytes(), *open.hit);
-        });
+    return db.Sql(select, Spread(row_key)).Each([&](const Row& row) {
+      return completer.Add(schema.layout[table.position], WholeRow(row).bytes(), row_key.bytes(),
+                           *open.hit);
+    });
   });
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "storage/search/score.h"
-#include "storage/search/snippet.h"
 #include "storage/sql/quote.h"
 #include "storage/storage_options.h"
 
@@ -76,12 +75,38 @@ absl::Status ScratchIndex::Parse(const std::string& query) {
   return Match(query, [](int64_t, int64_t) { return absl::OkStatus(); });
 }
 
+bool ScratchIndex::HasTokens(const std::string& words) const {
+  bool found = false;
+  sieve_->Scan(words, [&](bool, int, int) {
+    found = true;
+    return false;
+  });
+  return found;
+}
+
 absl::Status ScratchIndex::Snippets(const std::string& query, const Marks& marks,
                                     absl::FunctionRef<void(int64_t, std::string)> visit) {
   return db_
       ->Sql("SELECT rowid, coldshard_snippet(coldshard_text, ?, ?) FROM coldshard_text(?)",
             marks.before, marks.after, query)
       .Each([&](const Row& row) { visit(row.Int(0), row.String(1)); });
+}
+
+std::optional<std::string> ScratchIndex::SnippetAtOnce(const std::vector<Value>& text,
+                                                       const Marks& marks) const {
+  // With a column filter or a caret, not every token that equals the term is a match.
+  if (!sieve_->HasOneTerm() || narrowed_to_.find_first_of(":^") != std::string::npos) {
+    return std::nullopt;
+  }
+  for (const Value& value : text) {
+    if (value.type == Type::kInteger || value.type == Type::kReal) {
+      break;  // SQLite spells these.
+    }
+    if (auto snippet = SnippetOfTerm(*sieve_, std::string(value.bytes), marks)) {
+      return snippet;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace coldshard

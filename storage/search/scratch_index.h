@@ -3,20 +3,16 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "storage/search/definition.h"
 #include "storage/search/sieve.h"
+#include "storage/search/snippet.h"
 
 namespace coldshard {
-
-// What a snippet puts around each match.
-struct Marks {
-  std::string before;
-  std::string after;
-};
 
 // One thread at a time. `text` is always a value for each of the definition's Columns().
 class ScratchIndex {
@@ -44,11 +40,16 @@ class ScratchIndex {
   absl::Status Parse(const std::string& query);
 
   // Whether the tokenizer finds anything in `words`.
-  bool HasTokens(std::string_view words) const { return sieve_->FindsTokens(words); }
+  bool HasTokens(const std::string& words) const;
 
   // Visits the best few words of each match.
   absl::Status Snippets(const std::string& query, const Marks& marks,
                         absl::FunctionRef<void(int64_t doc, std::string snippet)> visit);
+
+  // What Add and then Snippets would give, if that can be told without them: it can for most texts
+  // once this is narrowed to a query of one word.
+  std::optional<std::string> SnippetAtOnce(const std::vector<Value>& text,
+                                           const Marks& marks) const;
 
  private:
   explicit ScratchIndex(const IndexDefinition& definition);

@@ -42,14 +42,11 @@ absl::Status Sieve::Narrow(absl::FunctionRef<absl::Status()> parse) {
   return parsed;
 }
 
-bool Sieve::FindsTokens(std::string_view text) const {
-  bool found = false;
+void Sieve::Scan(const std::string& text, absl::FunctionRef<bool(bool, int, int)> visit) const {
   ForEachToken(inner_type_, inner_, FTS5_TOKENIZE_DOCUMENT, text,
-               [&](int, std::string_view, int, int) {
-                 found = true;
-                 return SQLITE_DONE;
+               [&](int, std::string_view token, int start, int end) {
+                 return visit(LetsThrough(token), start, end) ? SQLITE_OK : SQLITE_DONE;
                });
-  return found;
 }
 
 // FTS5 may open the table anew before it has closed it.
@@ -82,7 +79,7 @@ void Sieve::Delete(Fts5Tokenizer* self) {
 int Sieve::Tokenize(Fts5Tokenizer* self, void* context, int purpose, const char* text, int size,
                     Emit emit) {
   auto& sieve = *reinterpret_cast<Sieve*>(self);
-  const bool sifts = purpose == FTS5_TOKENIZE_DOCUMENT && sieve.terms_;
+  const bool sifts = purpose == FTS5_TOKENIZE_DOCUMENT;
   return ForEachToken(
       sieve.inner_type_, sieve.inner_, purpose, std::string_view(text, size),
       [&](int flags, std::string_view token, int start, int end) {
@@ -96,7 +93,7 @@ int Sieve::Tokenize(Fts5Tokenizer* self, void* context, int purpose, const char*
 }
 
 bool Sieve::LetsThrough(std::string_view token) const {
-  return std::ranges::any_of(*terms_, [&](const Term& term) {
+  return !terms_ || std::ranges::any_of(*terms_, [&](const Term& term) {
     return term.is_prefix ? token.starts_with(term.text) : token == term.text;
   });
 }

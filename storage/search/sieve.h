@@ -29,8 +29,12 @@ class Sieve {
   // From now on it lets through what is named by the queries that `parse` has FTS5 parse.
   absl::Status Narrow(absl::FunctionRef<absl::Status()> parse);
 
-  // Once the table has been used.
-  bool FindsTokens(std::string_view text) const;
+  bool HasOneTerm() const { return terms_ && terms_->size() == 1; }
+
+  // Once the table has been used: visits the tokens of `text`, while `visit` returns true. Some of
+  // FTS5's tokenizers read the terminator.
+  void Scan(const std::string& text,
+            absl::FunctionRef<bool(bool let_through, int start, int end)> visit) const;
 
  private:
   struct Term {

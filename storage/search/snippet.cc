@@ -33,8 +33,13 @@ struct Window {
   };
 
   int first = 0;
+  size_t anchor = 0;  // The position in `tokens` of the match to show.
   int seen = 0;
   std::vector<Token> tokens;
+
+  bool IsComplete() const {
+    return tokens.size() > anchor && tokens.back().start > tokens[anchor].start + kSnippetBytes;
+  }
 };
 
 // Of the first few, the one with the most different phrases just after it.
@@ -61,13 +66,13 @@ int NoteToken(void* context, int flags, const char* /*token*/, int /*size*/, int
   if ((flags & FTS5_TOKEN_COLOCATED) == 0 && window.seen++ >= window.first) {
     window.tokens.push_back({start, end});
   }
-  return std::ssize(window.tokens) < kLeadBytes + kSnippetBytes ? SQLITE_OK : SQLITE_DONE;
+  return window.IsComplete() ? SQLITE_DONE : SQLITE_OK;
 }
 
-// `anchor` is the position in the window of the match to show.
-std::string Render(std::string_view text, const Window& window, size_t anchor,
-                   std::string_view before, std::string_view after) {
+std::string Render(std::string_view text, const Window& window, std::string_view before,
+                   std::string_view after) {
   const std::vector<Window::Token>& tokens = window.tokens;
+  const size_t anchor = window.anchor;
   const int lead = tokens[anchor].start - kLeadBytes;
   size_t i = std::ranges::lower_bound(tokens, lead, {}, &Window::Token::start) - tokens.begin();
   int done = lead <= 0 ? 0 : tokens[i].start;
@@ -115,10 +120,10 @@ void Snippet(const Fts5ExtensionApi* api, Fts5Context* row, sqlite3_context* res
   const char* text = nullptr;
   int size = 0;
   Window window{.first = std::max(0, best.token - kLeadBytes)};
+  window.anchor = best.token - window.first;
   code = code == SQLITE_OK ? api->xColumnText(row, best.column, &text, &size) : code;
   code = code == SQLITE_OK ? api->xTokenize(row, text, size, &window, NoteToken) : code;
-  const size_t anchor = best.token - window.first;
-  if ((code != SQLITE_OK && code != SQLITE_DONE) || anchor >= window.tokens.size()) {
+  if ((code != SQLITE_OK && code != SQLITE_DONE) || window.anchor >= window.tokens.size()) {
     sqlite3_result_error_code(result, code == SQLITE_OK ? SQLITE_ERROR : code);
     return;
   }
@@ -131,8 +136,8 @@ void Snippet(const Fts5ExtensionApi* api, Fts5Context* row, sqlite3_context* res
       window.tokens[i].continues |= i > start;
     }
   }
-  const std::string snippet = Render({text, static_cast<size_t>(size)}, window, anchor,
-                                     TextOf(arguments[0]), TextOf(arguments[1]));
+  const std::string snippet =
+      Render({text, static_cast<size_t>(size)}, window, TextOf(arguments[0]), TextOf(arguments[1]));
   sqlite3_result_text64(result, snippet.data(), snippet.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
@@ -140,6 +145,25 @@ void Snippet(const Fts5ExtensionApi* api, Fts5Context* row, sqlite3_context* res
 
 absl::Status DefineSnippet(Database& db) {
   return DefineFts5Function(db, "coldshard_snippet", Snippet);
+}
+
+std::optional<std::string> SnippetOfTerm(const Sieve& sieve, const std::string& text,
+                                         const Marks& marks) {
+  constexpr size_t kNone = SIZE_MAX;
+  constexpr size_t kMostBeforeAMatch = 256;
+  Window window{.anchor = kNone};
+  std::vector<Window::Token>& tokens = window.tokens;
+  tokens.reserve(kMostBeforeAMatch);
+  sieve.Scan(text, [&](bool matches, int start, int end) {
+    if (window.anchor == kNone && tokens.size() == kMostBeforeAMatch) {
+      tokens.erase(tokens.begin(), tokens.end() - kLeadBytes);
+    }
+    window.anchor = std::min(window.anchor, matches ? tokens.size() : kNone);
+    tokens.push_back({start, end, matches});
+    return !window.IsComplete();
+  });
+  return window.anchor == kNone ? std::nullopt
+                                : std::optional(Render(text, window, marks.before, marks.after));
 }
 
 }  // namespace coldshard

@@ -364,6 +364,35 @@ TEST(ANarrowedScratchIndex, FindsAndMarksWhatAWholeOneDoes) {
   }
 }
 
+TEST(ASnippetMadeAtOnce, IsTheOneThatTheTableGives) {
+  const Marks marks{"[", "]"};
+  const std::vector<std::string> texts{
+      "running runs, and Ran", "a runner ranran far", std::string("crème\0 ran", 11), "",
+      Repeated("so far, so good: ", 300) + Repeated("he ran, ", 50) + "a runner"};
+  int made_at_once = 0;
+  for (const char* tokenizer : {"unicode61", "ascii", "porter", "trigram"}) {
+    ScratchIndex scratch = ScratchIndex::Make({tokenizer, {{"t", {"a", "b"}}}}).value();
+    for (const char* query :
+         {"ran", "RUN*", "runner", "^ran", "b: ran", "ran far", "1234", "123"}) {
+      ASSERT_OK(scratch.NarrowTo(query));
+      for (const std::string& text : texts) {
+        for (const Value& first : {Value::Text(text), Value::Integer(123), Value()}) {
+          const std::vector<Value> row{first, Value::Text("then 123 ran")};
+          const std::optional<std::string> at_once = scratch.SnippetAtOnce(row, marks);
+          std::optional<std::string> by_table;
+          ASSERT_OK(scratch.Add(0, row));
+          ASSERT_OK(scratch.Snippets(
+              query, marks, [&](int64_t, std::string made) { by_table = std::move(made); }));
+          ASSERT_OK(scratch.Clear());
+          EXPECT_EQ(at_once ? at_once : by_table, by_table) << tokenizer << ": " << query;
+          made_at_once += at_once ? 1 : 0;
+        }
+      }
+    }
+  }
+  EXPECT_GT(made_at_once, 80);
+}
+
 class TypedText : public testing::Test {
  protected:
   absl::StatusOr<bool> Matches(const std::string& typed, std::string_view text) {
