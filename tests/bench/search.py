@@ -23,6 +23,7 @@ TOP = "SELECT rowid, snippet(plain, 0, '[', ']', '...', 16) FROM plain(?) ORDER 
 COUNT = "SELECT count(*) FROM plain(?)"
 REBUILDS = 5
 SEARCHES = 21
+ROUNDS = 15
 
 
 def plain_table(folder: Path, name: str, rows: str) -> sqlite3.Connection:
@@ -74,14 +75,16 @@ def compare(plain: sqlite3.Connection, service: Service, query: str) -> dict[str
     def top() -> None:
         plain.execute(TOP, (query,)).fetchall()
 
-    figures = {
-        "fts5_first": time_ms(top),
-        "fts5_again": median_ms(SEARCHES, top),
-        "coldshard_first": time_ms(service.search, query),
-        "coldshard_again": median_ms(SEARCHES, service.search, query),
+    first = {"fts5_first": time_ms(top), "coldshard_first": time_ms(service.search, query)}
+    # The two take turns, so that a change in the machine's speed falls on both.
+    rounds = [(median_ms(SEARCHES, top), median_ms(SEARCHES, service.search, query))
+              for _ in range(ROUNDS)]
+    return first | {
+        "fts5_again": median(theirs for theirs, _ in rounds),
+        "coldshard_again": median(ours for _, ours in rounds),
         "matches": plain.execute(COUNT, (query,)).fetchone()[0],
+        "ratio": round(median(ours / theirs for theirs, ours in rounds), 2),
     }
-    return figures | {"ratio": round(figures["coldshard_again"] / figures["fts5_again"], 2)}
 
 
 def measure(site: Site) -> dict[str, Any]:
