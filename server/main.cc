@@ -39,6 +39,8 @@ int main(int argc, char** argv) {
   // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
   // memory that one frees is of no use to the next, and the process grows to several caches' size.
   mallopt(M_ARENA_MAX, 2);
+  // SQLite frees many small blocks between large ones, each of which has these bins swept again.
+  mallopt(M_MXFAST, 0);
 #ifdef NDEBUG
   // Debian's Abseil has it on, and every lock, gRPC's included, then takes a process-wide one too.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);

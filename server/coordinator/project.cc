@@ -75,11 +75,18 @@ absl::StatusOr<Store*> Project::store(const std::string& shard) {
 }
 
 absl::StatusOr<Binding> Project::binding(const std::string& shard) const {
-  ASSIGN_OR_RETURN(Binding binding, journal().Get([&](JournalTxn& db) {
-    return ReadBinding(db, {name(), shard});
-  }));
-  binding.journal_id = journal().id();
-  return binding;
+  ASSIGN_OR_RETURN(Bindings found, bindings({shard}));
+  return std::move(found[shard]);
+}
+
+absl::StatusOr<std::map<std::string, Binding>> Project::bindings(
+    const std::vector<std::string>& shards) const {
+  ASSIGN_OR_RETURN(Bindings found,
+                   journal().Get([&](JournalTxn& db) { return ReadBindings(db, name(), shards); }));
+  for (auto& [shard, binding] : found) {
+    binding.journal_id = journal().id();
+  }
+  return found;
 }
 
 absl::StatusOr<StoreInfo> Project::Describe(const std::string& shard) {

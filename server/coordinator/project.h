@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "server/coordinator/context.h"
@@ -49,6 +50,8 @@ class Project {
   absl::StatusOr<Store*> store(const std::string& shard);
 
   absl::StatusOr<Binding> binding(const std::string& shard = "") const;
+  absl::StatusOr<std::map<std::string, Binding>> bindings(
+      const std::vector<std::string>& shards) const;
 
   // STORE_MISMATCH also if the store is ahead of the journal, which has then been rewound.
   absl::StatusOr<StoreInfo> Describe(const std::string& shard);

@@ -23,18 +23,21 @@ absl::Status RelaySearch(grpc::ServerContext& caller, const ServedProject& serve
                          const v1::SearchRequest& search, v1::SearchResponse& page) {
   v1::SearchRootRequest request;
   *request.mutable_search() = search;
-  ASSIGN_OR_RETURN(const auto channel, AddressStore(served, "", *request.mutable_store()));
-  for (const auto& [name, store] : served.project->shards()) {
-    RETURN_IF_ERROR(AddressStore(served, name, *request.add_shards()).status());
+  ASSIGN_OR_RETURN(std::vector<std::string> stores, ShardNames(*served.project, ""));
+  stores.emplace_back();  // The root.
+  ASSIGN_OR_RETURN(const auto bindings, served.project->bindings(stores));
+  for (const auto& [shard, binding] : bindings) {
+    ASSIGN_OR_RETURN(const StoreEndpoint endpoint, served.endpoint(shard));
+    endpoint.Address(binding, shard.empty() ? *request.mutable_store() : *request.add_shards());
   }
   if (served.root.here != nullptr) {
     return SearchFromRoot(*served.root.here, caller, request, page);
   }
   const auto context = grpc::ClientContext::FromServerContext(caller);
   v1::SearchRootResponse response;
-  RETURN_IF_ERROR(FromGrpc(
-      v1::SearchStorageService::NewStub(channel)->SearchRoot(context.get(), request, &response),
-      *context));
+  RETURN_IF_ERROR(FromGrpc(v1::SearchStorageService::NewStub(served.root.channel)
+                               ->SearchRoot(context.get(), request, &response),
+                           *context));
   page = std::move(*response.mutable_page());
   return absl::OkStatus();
 }

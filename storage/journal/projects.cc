@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "storage/sql/quote.h"
 
 namespace coldshard {
 
@@ -99,28 +100,40 @@ absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project) {
       .Exists();
 }
 
-absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
-  Binding binding;
+absl::StatusOr<Bindings> ReadBindings(JournalTxn& db, const std::string& project,
+                                      const std::vector<std::string>& shards) {
+  JournalQuery query = db.Sql(fmt::format(R"(
+      SELECT shard, store_id, revision, coalesce(
+        (SELECT min(id) FROM migrations WHERE project = ?1 AND closed = 0),
+        (SELECT last_migration + 1 FROM journal))
+      FROM stores WHERE project = ?1 AND shard IN ({})
+      UNION ALL SELECT NULL, NULL, NULL, NULL
+      FROM projects WHERE name = ?1 AND recovery NOTNULL)",
+                                          Parameters(2, shards.size())),
+                              project);
+  Bindings bindings;
+  for (const std::string& shard : shards) {
+    query.Bind(shard);
+    bindings[shard] = {};
+  }
   bool recovering = false;
-  RETURN_IF_ERROR(db.Sql(R"(SELECT store_id, revision, coalesce(
-                              (SELECT min(id) FROM migrations WHERE project = ?1 AND closed = 0),
-                              (SELECT last_migration + 1 FROM journal))
-                            FROM stores WHERE project = ?1 AND shard = ?2
-                            UNION ALL SELECT NULL, NULL, NULL
-                            FROM projects WHERE name = ?1 AND recovery NOTNULL)",
-                         store.project, store.shard)
-                      .Each([&](const JournalRow& row) {
-                        recovering |= row[0].is_null();
-                        binding = {"", row.String(0), row.Int(1), row.As<MigrationId>(2)};
-                      }));
+  RETURN_IF_ERROR(std::move(query).Each([&](const JournalRow& row) {
+    recovering |= row[0].is_null();
+    bindings[row.String(0)] = {"", row.String(1), row.Int(2), row.As<MigrationId>(3)};
+  }));
   if (recovering) {
     return Error(Reason::kStoreMismatch,
                  fmt::format("project {} awaits recovery: the journal is from a backup, has lost "
                              "commits, or is in the middle of one",
-                             store.project),
+                             project),
                  "coldshard recover");
   }
-  return binding;
+  return bindings;
+}
+
+absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store) {
+  ASSIGN_OR_RETURN(Bindings bindings, ReadBindings(db, store.project, {store.shard}));
+  return std::move(bindings[store.shard]);
 }
 
 absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +50,11 @@ absl::StatusOr<bool> HasStake(JournalTxn& db, const std::string& project);
 
 // Leaves `journal_id` empty. STORE_MISMATCH between BeginRecovery and FinishRecovery.
 absl::StatusOr<Binding> ReadBinding(JournalTxn& db, const StoreName& store);
+
+// The same for one or more stores at once, by their shards' names.
+using Bindings = std::map<std::string, Binding>;
+absl::StatusOr<Bindings> ReadBindings(JournalTxn& db, const std::string& project,
+                                      const std::vector<std::string>& shards);
 // Leaves a store that is bound as it is.
 absl::Status Bind(JournalTxn& db, const StoreName& store, const StoreInfo& info);
 // STORE_MISMATCH if the store has seen a later migration than the journal's `newest`.

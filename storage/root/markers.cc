@@ -32,7 +32,14 @@ Markers::Markers(Database& db, const RootSchema& schema)
     : db_(db), schema_(schema), select_(R"(
         SELECT generation, session_key, state, schema_version, hash, row_count, rows_in_root,
           table_rows, restricts_anchor, last_rowid, cascaded, k1 ISNULL, anchor_deleted_at_ms NOTNULL
-        FROM coldshard_sessions WHERE )") {}
+        FROM coldshard_sessions WHERE )") {
+  const size_t columns = schema.key.size();
+  select_by_key_ = fmt::format("{}({}) = ({})", select_, KeyNames(columns), Parameters(1, columns));
+  if (schema.anchor != nullptr) {
+    select_anchor_ = fmt::format("SELECT 1 FROM {} a WHERE {}", InMain(schema.anchor->name),
+                                 EqualsParameters("a", schema.key));
+  }
+}
 
 Marker Markers::Read(const Row& row) const {
   std::vector<Value> table_rows = DecodeTuple(row[7].bytes);
@@ -69,11 +76,7 @@ absl::StatusOr<std::optional<Marker>> Markers::Find(const SessionKey& key) {
   if (!schema_.claimed()) {
     return std::nullopt;
   }
-  const size_t columns = schema_.key.size();
-  return db_
-      .Sql(fmt::format("{}({}) = ({})", select_, KeyNames(columns), Parameters(1, columns)),
-           Spread(key))
-      .First([this](const Row& row) { return Read(row); });
+  return db_.Sql(select_by_key_, Spread(key)).First([this](const Row& row) { return Read(row); });
 }
 
 absl::StatusOr<std::vector<Marker>> Markers::List(Generation after, int64_t limit) {
@@ -114,11 +117,7 @@ absl::StatusOr<bool> Markers::HasAnchor(const SessionKey& key) {
   if (schema_.anchor == nullptr) {
     return true;
   }
-  return db_
-      .Sql(fmt::format("SELECT 1 FROM {} a WHERE {}", InMain(schema_.anchor->name),
-                       EqualsParameters("a", schema_.key)),
-           Spread(key))
-      .Exists();
+  return db_.Sql(select_anchor_, Spread(key)).Exists();
 }
 
 absl::StatusOr<int64_t> Markers::CountAnchorless() {

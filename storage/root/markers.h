@@ -116,6 +116,9 @@ class Markers {
   Database& db_;
   const RootSchema& schema_;
   std::string select_;
+  // Every write and every search hit runs these.
+  std::string select_by_key_;
+  std::string select_anchor_;
 };
 
 }  // namespace coldshard
