@@ -14,9 +14,21 @@
 #include "server/service.h"
 #include "server/verbs/find_config.h"
 #include "server/verbs/verbs.h"
+#include "storage/storage_options.h"
 
 namespace coldshard {
 namespace {
+
+void TuneAllocator() {
+  // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
+  // memory that one frees is of no use to the next, and the process grows to several caches' size.
+  mallopt(M_ARENA_MAX, 2);
+  // SQLite frees many small blocks between large ones, each of which has these bins swept again.
+  mallopt(M_MXFAST, 0);
+  // A chunk's buffers do not grow the heap, where cached pages would come to lie between them.
+  mallopt(M_MMAP_THRESHOLD, 384 * kKiB);
+  mallopt(M_TRIM_THRESHOLD, 2 * kMiB);
+}
 
 absl::Status Run(const std::vector<std::string>& words, const std::stop_token& stop) {
   std::vector<cli::Verb> verbs = cli::ServiceVerbs();
@@ -36,11 +48,7 @@ absl::Status Run(const std::vector<std::string>& words, const std::stop_token& s
 }  // namespace coldshard
 
 int main(int argc, char** argv) {
-  // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
-  // memory that one frees is of no use to the next, and the process grows to several caches' size.
-  mallopt(M_ARENA_MAX, 2);
-  // SQLite frees many small blocks between large ones, each of which has these bins swept again.
-  mallopt(M_MXFAST, 0);
+  coldshard::TuneAllocator();
 #ifdef NDEBUG
   // Debian's Abseil has it on, and every lock, gRPC's included, then takes a process-wide one too.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
