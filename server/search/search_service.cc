@@ -6,18 +6,16 @@
 #include "absl/time/clock.h"
 #include "coldshard/v1/search.grpc.pb.h"
 #include "coldshard/v1/search_storage.grpc.pb.h"
-#include "server/log.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/handler.h"
 #include "server/rpc/index_status.h"
+#include "server/search/rebuild_relay.h"
 #include "server/search/root_search.h"
 #include "server/search/search_metrics.h"
 #include "server/search/services.h"
 
 namespace coldshard {
 namespace {
-
-using RebuildWriter = grpc::ServerWriter<v1::RebuildIndexResponse>;
 
 absl::Status RelaySearch(grpc::ServerContext& caller, const ServedProject& served,
                          const v1::SearchRequest& search, v1::SearchResponse& page) {
@@ -42,52 +40,6 @@ absl::Status RelaySearch(grpc::ServerContext& caller, const ServedProject& serve
   return absl::OkStatus();
 }
 
-absl::Status CheckRebuild(const v1::RebuildIndexRequest& request) {
-  if (std::min({request.take_over_epoch(), request.max_duration_ms(), request.batch_rows()}) < 0) {
-    return Error(Reason::kBadRequest, "an epoch, a duration or a batch size cannot be negative");
-  }
-  if (request.take_over_epoch() != 0 && request.shard().empty()) {
-    return Error(Reason::kBadRequest, "an epoch is one shard's", "name it with --shard");
-  }
-  if (request.roll_back() && request.start_over()) {
-    return Error(Reason::kBadRequest, "a rollback cannot start over", "give one or the other");
-  }
-  return absl::OkStatus();
-}
-
-// Passes on the shard's progress, and then its result. Fails only if the caller has gone.
-absl::Status RelayRebuild(grpc::ServerContext& caller, const ServedProject& served,
-                          const v1::RebuildIndexRequest& rebuild, RebuildWriter* writer) {
-  v1::RebuildShardRequest request;
-  *request.mutable_rebuild() = rebuild;
-  ASSIGN_OR_RETURN(const auto channel,
-                   AddressStore(served, rebuild.shard(), *request.mutable_store()));
-  if (request.store().store_id().empty()) {
-    return absl::OkStatus();
-  }
-  const auto context = grpc::ClientContext::FromServerContext(caller);
-  const auto stub = v1::SearchStorageService::NewStub(channel);
-  v1::RebuildIndexResponse last;
-  const absl::Status status = ReadStream(*context, *stub->RebuildShard(context.get(), request),
-                                         [&](const v1::RebuildShardResponse& reply) {
-                                           *last.mutable_progress() = reply.progress();
-                                           last.mutable_progress()->set_shard(rebuild.shard());
-                                           return Send(writer, last);
-                                         });
-  v1::RebuildIndexResponse response;
-  v1::RebuildProgress& result = *response.mutable_result();
-  result = last.progress();
-  result.set_shard(rebuild.shard());
-  if (!status.ok()) {
-    ToProto(status, *result.mutable_failure());
-    Log(LogLevel::kWarning, "rebuild_failed",
-        {{"project", served.project->name()},
-         {"shard", rebuild.shard()},
-         {"error", MessageOf(status)}});
-  }
-  return Send(writer, response);
-}
-
 class SearchService final : public v1::SearchService::Service {
  public:
   SearchService(Projects& projects, SearchMetrics& metrics)
@@ -107,22 +59,10 @@ class SearchService final : public v1::SearchService::Service {
   }
 
   grpc::Status RebuildIndex(grpc::ServerContext* context, const v1::RebuildIndexRequest* request,
-                            RebuildWriter* writer) override {
+                            grpc::ServerWriter<v1::RebuildIndexResponse>* writer) override {
     return Handle(context, [&] {
-      RETURN_IF_ERROR(CheckRebuild(*request));
       ASSIGN_OR_RETURN(const ServedProject served, projects_.Find(request->project()));
-      ASSIGN_OR_RETURN(const auto shards, ShardNames(*served.project, request->shard()));
-      const absl::Time deadline = absl::Now() + absl::Milliseconds(request->max_duration_ms());
-      v1::RebuildIndexRequest rebuild = *request;
-      for (const std::string& shard : shards) {
-        rebuild.set_shard(shard);
-        if (request->max_duration_ms() > 0) {
-          rebuild.set_max_duration_ms(
-              std::max<int64_t>(1, absl::ToInt64Milliseconds(deadline - absl::Now())));
-        }
-        RETURN_IF_ERROR(RelayRebuild(*context, served, rebuild, writer));
-      }
-      return absl::OkStatus();
+      return RelayRebuild(*context, served, *request, writer);
     });
   }
 

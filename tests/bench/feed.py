@@ -3,7 +3,7 @@
 
 A drain streams pages over a Unix socket and parses each into protobuf messages, by column unless
 it says by row. Its baseline fetches `SELECT *` from the same tables into tuples, in this process.
-What can be repeated is the best of three runs.
+The two take turns, and each figure is the median of seven. Inserts are the best of three.
 Inserts go to a root with no coldshard, one that never had a feed, one whose
 feed has been turned off again, and one with it on.
 """
@@ -16,6 +16,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
 import grpc
 from chat_db import add_arguments, write_chat_db
@@ -25,6 +26,7 @@ TABLES = ["chat_sessions", "chat_messages", "chat_messages_grouped"]
 FEED = "[projects.feed]\nenabled = true\n"
 PAGE_CHANGES = 10_000
 RUNS = 3
+DRAINS = 7
 INSERTED_ROWS = 10_000
 BATCH_ROWS = 500
 
@@ -33,10 +35,6 @@ def rate(work: Callable[[], int]) -> int:
     """Rows a second, where `work` returns its rows."""
     start = time.perf_counter()
     return round(work() / (time.perf_counter() - start))
-
-
-def best_rate(work: Callable[[], int]) -> int:
-    return max(rate(work) for _ in range(RUNS))
 
 
 def install_fences(site: Site) -> None:
@@ -104,6 +102,15 @@ class Consumer:
         return changes
 
 
+def time_drain(name: str, consumer: Consumer, baseline: Site) -> dict[str, int | float]:
+    turns = [(rate(lambda: select_all(baseline)), rate(consumer.drain)) for _ in range(DRAINS)]
+    return {
+        f"{name}_per_s": median(drain for _, drain in turns),
+        f"{name}_select_per_s": median(select for select, _ in turns),
+        f"{name}_over_select": round(median(drain / select for select, drain in turns), 2),
+    }
+
+
 def turn_feed_on_and_off(site: Site) -> None:
     config = site.folder / "coldshard.toml"
     without = config.read_text()
@@ -122,15 +129,12 @@ def measure(untouched: Site) -> dict[str, int | float]:
     turn_feed_on_and_off(off)
     on.configure(FEED)
     rows = select_all(on)
-    figures: dict[str, int | float] = {
-        "rows": rows,
-        "select_per_s": best_rate(lambda: select_all(on)),
-    }
+    figures: dict[str, int | float] = {"rows": rows}
     with on.serving() as channel:
         consumer, by_row = Consumer(channel, by_column=True), Consumer(channel, by_column=False)
         figures["stamp_and_drain_per_s"] = rate(consumer.drain)
-        figures["drain_per_s"] = best_rate(consumer.drain)
-        figures["drain_by_row_per_s"] = best_rate(by_row.drain)
+        figures |= time_drain("drain", consumer, untouched)
+        figures |= time_drain("drain_by_row", by_row, untouched)
         if consumer.drain() != rows:
             sys.exit("the feed did not give every row once")
         # In turns, so that a slow moment of the machine does not fall on one of them.
@@ -139,11 +143,8 @@ def measure(untouched: Site) -> dict[str, int | float]:
         figures |= {f"insert_{name}_per_s": max(turn[name] for turn in turns) for name in sites}
         figures["compact_and_drain_per_s"] = rate(lambda: consumer.drain(resume=True))
         on.run("sweep", "--until-drained")
-        figures["drain_archived_per_s"] = best_rate(consumer.drain)
-        figures["drain_archived_by_row_per_s"] = best_rate(by_row.drain)
-    for drain in ("drain", "drain_archived", "drain_by_row", "drain_archived_by_row"):
-        ratio = figures[f"{drain}_per_s"] / figures["select_per_s"]
-        figures[f"{drain}_over_select"] = round(ratio, 2)
+        figures |= time_drain("drain_archived", consumer, untouched)
+        figures |= time_drain("drain_archived_by_row", by_row, untouched)
     for feed in ("feed_off", "feed_on"):
         ratio = figures["insert_feed_never_per_s"] / figures[f"insert_{feed}_per_s"]
         figures[f"{feed}_insert_slowdown"] = round(ratio - 1, 2)

@@ -9,6 +9,7 @@ import argparse
 import json
 import sqlite3
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -23,7 +24,7 @@ TOP = "SELECT rowid, snippet(plain, 0, '[', ']', '...', 16) FROM plain(?) ORDER 
 COUNT = "SELECT count(*) FROM plain(?)"
 REBUILDS = 5
 SEARCHES = 21
-ROUNDS = 15
+ROUNDS = 7
 
 
 def plain_table(folder: Path, name: str, rows: str) -> sqlite3.Connection:
@@ -71,20 +72,26 @@ def after_a_write_ms(site: Site, service: Service) -> float:
     return time_ms(service.search, QUERIES[-1])
 
 
+def in_turns(rounds: int, fts5: Callable[[], float], ours: Callable[[], float]) -> dict[str, float]:
+    """The two take turns, so that a change in the machine's speed falls on both."""
+    times = [(fts5(), ours()) for _ in range(rounds)]
+    return {
+        "fts5": median(theirs for theirs, _ in times),
+        "coldshard": median(own for _, own in times),
+        "ratio": round(median(own / theirs for theirs, own in times), 2),
+    }
+
+
 def compare(plain: sqlite3.Connection, service: Service, query: str) -> dict[str, float]:
     def top() -> None:
         plain.execute(TOP, (query,)).fetchall()
 
-    first = {"fts5_first": time_ms(top), "coldshard_first": time_ms(service.search, query)}
-    # The two take turns, so that a change in the machine's speed falls on both.
-    rounds = [(median_ms(SEARCHES, top), median_ms(SEARCHES, service.search, query))
-              for _ in range(ROUNDS)]
-    return first | {
-        "fts5_again": median(theirs for theirs, _ in rounds),
-        "coldshard_again": median(ours for _, ours in rounds),
+    return {
+        "fts5_first": time_ms(top),
+        "coldshard_first": time_ms(service.search, query),
         "matches": plain.execute(COUNT, (query,)).fetchone()[0],
-        "ratio": round(median(ours / theirs for theirs, ours in rounds), 2),
-    }
+    } | in_turns(ROUNDS, lambda: median_ms(SEARCHES, top),
+                 lambda: median_ms(SEARCHES, service.search, query))
 
 
 def measure(site: Site) -> dict[str, Any]:
@@ -96,10 +103,8 @@ def measure(site: Site) -> dict[str, Any]:
     with site.serving() as channel:
         service = Service(channel)
         spread_over_shards(site, channel)
-        rebuilds = {
-            "fts5": median_ms(REBUILDS, rebuild, archived),
-            "coldshard": median_ms(REBUILDS, service.rebuild),
-        }
+        rebuilds = in_turns(REBUILDS, lambda: time_ms(rebuild, archived),
+                            lambda: time_ms(service.rebuild))
         compare(everything, service, "import")  # Opens each connection.
         searches = {query: compare(everything, service, query) for query in QUERIES}
         written = median(after_a_write_ms(site, service) for _ in range(SEARCHES))

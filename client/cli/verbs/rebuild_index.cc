@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <grpcpp/channel.h>
 
+#include <map>
+
 #include "client/cli/context.h"
 #include "client/cli/format.h"
 #include "client/cli/index_status.h"
@@ -68,11 +70,18 @@ absl::Status RebuildIndexes(Context& context, const RebuildArguments& arguments)
   call.SayWhy(context.flags().reason);
   const auto reader = stub->RebuildIndex(call.context(), request);
   ProgressBar bar;
+  std::map<std::string, v1::RebuildProgress> last_seen;  // By shard.
+  int64_t rows = 0;
+  int64_t bytes = 0;
   int64_t shards = 0;
   int64_t failed = 0;
   for (v1::RebuildIndexResponse reply; reader->Read(&reply);) {
     if (reply.has_progress()) {
-      bar.Update({.done = reply.progress().rows(), .bytes = reply.progress().bytes()});
+      v1::RebuildProgress& before = last_seen[reply.progress().shard()];
+      rows += reply.progress().rows() - before.rows();
+      bytes += reply.progress().bytes() - before.bytes();
+      before = reply.progress();
+      bar.Update({.done = rows, .bytes = bytes});
       continue;
     }
     bar.Clear();
