@@ -186,3 +186,21 @@ def test_metrics_count_searches_and_describe_indexes(site):
     metrics = opener.open(f"http://{address}/metrics").read().decode()
     assert 'coldshard_search_seconds_count{outcome="ok",project="app"} 1' in metrics
     assert 'coldshard_index_generation{project="app",shard="left"} 1' in metrics
+
+
+def test_a_rebuild_reports_every_shard_in_order_though_one_fails(site):
+    names = ["a", "b", "c", "d", "e"]
+    # The first takes far longer than the one beside it.
+    sizes = dict(zip(chat.many(5, 0), [5000, 1, 2, 3, 4]))
+    chat.create(site, sizes, parts=0)
+    site.configure(shards=[{"name": name} for name in names])
+    site.drain()
+    for session, name in zip(sizes, names):
+        if site.json("locate", session)[0]["shard"] != name:
+            site.run("rehome", session, "--to", name)
+    [lost] = site.folder.rglob("c.db")
+    lost.unlink()
+    results = site.json("rebuild-index", status=1)
+    assert [(each["shard"], each["promoted"], each["rows"]) for each in results] == [
+        ("a", True, 5000), ("b", True, 1), ("c", False, 0), ("d", True, 3), ("e", True, 4)]
+    assert results[2]["failure"]["reason"] == "STORE_MISSING"
