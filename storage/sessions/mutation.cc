@@ -1,6 +1,7 @@
 #include "storage/sessions/mutation.h"
 
 #include <fmt/core.h>
+#include <sqlite3.h>
 
 #include <algorithm>
 #include <vector>
@@ -151,34 +152,50 @@ class Mutator {
     return RemoveFromIndexes(db_, table, parents);
   }
 
-  // Runs an INSERT or UPDATE, and makes sure that the rows it wrote are the session's.
-  absl::StatusOr<int64_t> Write(const std::string& sql, const Assignments& values,
-                                bool updating = false) {
+  // Runs an INSERT or UPDATE, and returns the row keys of what it wrote.
+  absl::StatusOr<std::vector<Tuple>> Run(const std::string& sql, const Assignments& values,
+                                         bool updating) {
+    // RETURNING opens a scratch table, which costs more than inserting a row.
+    if (!updating && !table_.info->without_rowid) {
+      ASSIGN_OR_RETURN(const int64_t rows, db_.Sql(sql, Spread(key_), values.values).Changes());
+      return std::vector(rows, Tuple{Value::Integer(sqlite3_last_insert_rowid(db_.handle()))});
+    }
     const std::string returning =
         Join(table_.row_key, ", ", [](const IndexColumn& column) { return Quote(column.name); });
-    ASSIGN_OR_RETURN(
-        const std::vector<Tuple> written,
-        db_.Sql(sql + " RETURNING " + returning, Spread(key_), values.values).All(WholeRow));
-    RETURN_IF_ERROR(keys_.Clear());
+    return db_.Sql(sql + " RETURNING " + returning, Spread(key_), values.values).All(WholeRow);
+  }
+
+  // Run, and makes sure that the rows it wrote are the session's, and are indexed.
+  absl::StatusOr<int64_t> Write(const std::string& sql, const Assignments& values,
+                                bool updating = false) {
+    ASSIGN_OR_RETURN(const std::vector<Tuple> written, Run(sql, values, updating));
+    const std::string is_stray =
+        fmt::format("SELECT 1 FROM {} t WHERE {} AND {} IS NOT 1", name_,
+                    EqualsParameters("t", table_.row_key, first_free_), IsOwned(table_));
     for (const Tuple& row_key : written) {
-      RETURN_IF_ERROR(keys_.Add(row_key.bytes()));
-    }
-    RETURN_IF_ERROR(keys_.Flush());
-    ASSIGN_OR_RETURN(const bool strayed,
-                     db_.Sql(fmt::format("SELECT 1 FROM {} t WHERE {} AND {} IS NOT 1", name_,
-                                         keys_.Contains("t"), IsOwned(table_)),
-                             Spread(key_))
-                         .Exists());
-    if (strayed) {
-      return Error(Reason::kBadRequest, fmt::format("that row of {} would not belong to session {}",
-                                                    Printable(table_.info->name), key_.ToString()));
+      ASSIGN_OR_RETURN(const bool strayed,
+                       db_.Sql(is_stray, Spread(key_), Spread(row_key)).Exists());
+      if (strayed) {
+        return Error(Reason::kBadRequest,
+                     fmt::format("that row of {} would not belong to session {}",
+                                 Printable(table_.info->name), key_.ToString()));
+      }
     }
     for (const FullTextIndex& index : table_.full_text) {
       if (!(updating ? index.triggered_on_update : index.triggered_on_insert)) {
-        RETURN_IF_ERROR(AddToIndex(db_, table_, index, keys_));
+        RETURN_IF_ERROR(Index(index, written));
       }
     }
     return std::ssize(written);
+  }
+
+  absl::Status Index(const FullTextIndex& index, const std::vector<Tuple>& row_keys) {
+    RETURN_IF_ERROR(keys_.Clear());
+    for (const Tuple& row_key : row_keys) {
+      RETURN_IF_ERROR(keys_.Add(row_key.bytes()));
+    }
+    RETURN_IF_ERROR(keys_.Flush());
+    return AddToIndex(db_, table_, index, keys_);
   }
 
   Database& db_;
