@@ -54,9 +54,9 @@ void LogKeeper::NoteBatch(int64_t weight, int64_t log_bytes) {
     }
     has_news_ = now < in_charge_until_;
     log_bytes_ = log_bytes;
-    // It may grow by half again while its bulk is copied.
-    limit_bytes_ = std::min(
-        {options_.max_wal_bytes / 8 * 5, disk_share, has_news_ ? INT64_MAX : kUsualLogBytes});
+    // It may nearly double while its bulk is copied.
+    limit_bytes_ =
+        std::min({options_.max_wal_bytes / 2, disk_share, has_news_ ? INT64_MAX : kUsualLogBytes});
     if (!has_news_) {
       return;
     }
@@ -89,13 +89,15 @@ void LogKeeper::KeepUntilStopped() {
     const bool in_charge = log_bytes_ > 0 && absl::Now() < in_charge_until_;
     const bool copy =
         log_bytes_ > 0 && (!in_charge || (log_bytes_ >= limit_bytes_ && !bulk_is_copied_));
+    const int64_t bytes_before = log_bytes_;
     deadline = in_charge ? in_charge_until_ : absl::InfiniteFuture();
     lock.Release();
 
     if (copy) {
       CopyBulk().IgnoreError();
       const absl::MutexLock done(&mutex_);
-      bulk_is_copied_ = in_charge;
+      // Batches wait for the last pass, so what came during this one may deserve another.
+      bulk_is_copied_ = in_charge && log_bytes_ - bytes_before <= limit_bytes_ / 8;
     }
     if (!in_charge) {
       Close();
@@ -109,7 +111,7 @@ void LogKeeper::KeepUntilStopped() {
 bool LogKeeper::IsDue() {
   const absl::MutexLock lock(&mutex_);
   const bool copying_bulk = absl::Now() < in_charge_until_ && !bulk_is_copied_;
-  return log_bytes_ > 0 && log_bytes_ >= limit_bytes_ + (copying_bulk ? limit_bytes_ / 2 : 0);
+  return log_bytes_ > 0 && log_bytes_ >= limit_bytes_ + (copying_bulk ? limit_bytes_ / 8 * 7 : 0);
 }
 
 absl::Status LogKeeper::AwaitRoom() {
