@@ -27,7 +27,7 @@ struct StorageOptions {
 
   // How long a batch aims to hold the root's write lock while the application is writing, and
   // once it has written nothing for `quiet_after`.
-  absl::Duration lock_time = absl::Milliseconds(15);
+  absl::Duration lock_time = absl::Milliseconds(25);
   absl::Duration quiet_lock_time = absl::Milliseconds(100);
   absl::Duration quiet_after = absl::Seconds(60);
   // No batch has more rows than this, which bounds the rows held in memory.
