@@ -1,4 +1,4 @@
-add_library(coldshard_client call.cc client.cc feed.cc retries.cc tls.cc wire.cc)
+add_library(coldshard_client call.cc client.cc feed.cc retries.cc tls.cc wire.cc write_batcher.cc)
 coldshard_target(coldshard_client WIRING)
 # Each file would otherwise parse gRPC's headers again.
 set_target_properties(coldshard_client PROPERTIES UNITY_BUILD ON)

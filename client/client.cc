@@ -10,6 +10,7 @@
 #include "client/call.h"
 #include "client/retries.h"
 #include "client/tls.h"
+#include "client/write_batcher.h"
 #include "coldshard/v1/search.grpc.pb.h"
 #include "coldshard/v1/sessions.grpc.pb.h"
 
@@ -77,6 +78,7 @@ struct Client::Connection {
   std::unique_ptr<SessionStub> stub;
   std::unique_ptr<v1::SearchService::Stub> search_stub;
   ClientOptions options;
+  std::unique_ptr<WriteBatcher> batcher = std::make_unique<WriteBatcher>();
 
   template <typename Request>
   Request RequestFor(const v1::SessionKey& key) const {
@@ -231,7 +233,19 @@ absl::StatusOr<v1::WriteResponse> Client::Write(const v1::SessionKey& key,
   for (v1::Mutation& mutation : mutations) {
     *request.add_mutations() = std::move(mutation);
   }
-  return connection_->Unary(&SessionStub::Write, request);
+  const ClientOptions& options = connection_->options;
+  const absl::Time began = absl::Now();
+  const auto alone = [&] {
+    return CallWithRetries(options, *connection_->stub, &SessionStub::Write, request, began);
+  };
+  const auto together = [&](v1::WriteBatchRequest& batch) {
+    batch.set_project(options.project);
+    Call call(options.stop, began + options.timeout);
+    v1::WriteBatchResponse reply;
+    const grpc::Status status = connection_->stub->WriteBatch(call.context(), batch, &reply);
+    return status.ok() ? std::move(reply) : v1::WriteBatchResponse();
+  };
+  return connection_->batcher->Write(request, alone, together);
 }
 
 absl::Status Client::DeleteSession(const v1::SessionKey& key, const std::string& request_id) const {

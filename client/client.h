@@ -135,7 +135,8 @@ class Client {
                                             const std::string& page_token = {}) const;
 
   // An empty `request_id` gets a random one. Pass your own to repeat a write safely after this call
-  // has given up, or after your process has restarted: it may have been applied.
+  // has given up, or after your process has restarted: it may have been applied. Small
+  // writes that threads make at once, through this Client or its copies, share their calls.
   absl::StatusOr<v1::WriteResponse> Write(const v1::SessionKey& key,
                                           std::vector<v1::Mutation> mutations,
                                           const std::string& request_id = {}) const;

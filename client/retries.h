@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "absl/time/time.h"
+#include "absl/time/clock.h"
 #include "client/call.h"
 #include "client/client.h"
 
@@ -32,8 +32,8 @@ template <typename Stub, typename Request, typename Response>
 absl::StatusOr<Response> CallWithRetries(const ClientOptions& options, Stub& stub,
                                          grpc::Status (Stub::*method)(grpc::ClientContext*,
                                                                       const Request&, Response*),
-                                         const Request& request) {
-  Retries retries(options, options.timeout);
+                                         const Request& request, absl::Time began = absl::Now()) {
+  Retries retries(options, options.timeout - (absl::Now() - began));
   while (true) {
     Call call(options.stop, retries.deadline());
     call.SayWhy(options.reason);

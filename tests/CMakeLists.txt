@@ -25,7 +25,8 @@ target_link_libraries(coldshard_test_cluster PUBLIC coldshard_audit coldshard_up
 
 coldshard_test(config_test unit/config_test.cc LIBS coldshard_config)
 target_compile_definitions(config_test PRIVATE COLDSHARD_DOCS_DIR="${PROJECT_SOURCE_DIR}/docs")
-coldshard_test(client_test unit/client_test.cc unit/feed_client_test.cc LIBS coldshard_cli)
+coldshard_test(client_test unit/client_test.cc unit/feed_client_test.cc
+  unit/write_batcher_test.cc LIBS coldshard_cli)
 coldshard_test(policy_test unit/policy_test.cc LIBS coldshard_auth)
 coldshard_test(sqlite_version_test unit/sqlite_version_test.cc LIBS SQLite::SQLite3)
 coldshard_test(init_test unit/init_test.cc LIBS coldshard_config coldshard_init)

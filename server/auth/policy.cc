@@ -17,7 +17,7 @@ const std::vector<PolicyRow>& Policy() {
       {"SessionService", {"ReadRows", "StreamRows", "ListSessions", "Locate"}, kRead},
       // All of it includes rows of no session, and takes as much disk as the project.
       {"SessionService", {"Export"}, {.role = AccessRole::kReader, .admin_flag = "all"}},
-      {"SessionService", {"Write", "DeleteSession"}, kWrite},
+      {"SessionService", {"Write", "WriteBatch", "DeleteSession"}, kWrite},
 
       {"SearchService", {"Search", "GetIndexStatus"}, kRead},
       {"SearchService", {"RebuildIndex"}, kOperate},

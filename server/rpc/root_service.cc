@@ -143,6 +143,15 @@ class RootService final : public v1::RootService::Service {
     });
   }
 
+  grpc::Status WriteBatch(grpc::ServerContext* context,
+                          const v1::RootServiceWriteBatchRequest* request,
+                          v1::RootServiceWriteBatchResponse* response) override {
+    return Handle(context, [&] {
+      return WriteSessions(
+          node_, *request, [&] { return context->IsCancelled(); }, *response->mutable_result());
+    });
+  }
+
   grpc::Status Export(grpc::ServerContext* context, const v1::RootServiceExportRequest* request,
                       grpc::ServerWriter<v1::RootServiceExportResponse>* writer) override {
     return Handle(context, [&] {

@@ -7,6 +7,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/files.h"
+#include "client/wire.h"
 #include "server/rpc/convert.h"
 #include "server/rpc/page_bytes.h"
 #include "storage/sessions/export.h"
@@ -24,6 +25,22 @@ ColumnValues ColumnValuesOf(const google::protobuf::Map<std::string, v1::Value>&
     values[column.first] = {FromProto(column.second)};
   }
   return values;
+}
+
+SessionWrite WriteOf(const v1::WriteRequest& request, const IsCancelled& cancelled) {
+  SessionWrite write{
+      .key = FromProto(request.key()), .request_id = request.request_id(), .cancelled = cancelled};
+  for (const v1::Mutation& mutation : request.mutations()) {
+    write.mutations.push_back({static_cast<Operation>(mutation.operation()), mutation.table(),
+                               ColumnValuesOf(mutation.values()),
+                               ColumnValuesOf(mutation.where())});
+  }
+  return write;
+}
+
+void SetWritten(const WriteResult& result, v1::WriteResponse& response) {
+  response.set_changed_rows(result.changed_rows);
+  response.set_replayed(result.replayed);
 }
 
 }  // namespace
@@ -72,19 +89,33 @@ absl::Status ListSessions(StorageNode& node, const v1::RootServiceListSessionsRe
 absl::Status WriteSession(StorageNode& node, const v1::RootServiceWriteRequest& request,
                           const IsCancelled& cancelled, v1::RootServiceWriteResponse& response) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
-  SessionWrite write{.key = FromProto(request.write().key()),
-                     .request_id = request.write().request_id(),
-                     .delete_session = request.delete_session(),
-                     .cancelled = cancelled};
-  for (const v1::Mutation& mutation : request.write().mutations()) {
-    write.mutations.push_back({static_cast<Operation>(mutation.operation()), mutation.table(),
-                               ColumnValuesOf(mutation.values()),
-                               ColumnValuesOf(mutation.where())});
-  }
+  SessionWrite write = WriteOf(request.write(), cancelled);
+  write.delete_session = request.delete_session();
   ASSIGN_OR_RETURN(const WriteResult result, root->writer.Write(BindingOf(request.store()), write));
   response.set_archived_as(result.archived_as.bytes());
-  response.mutable_result()->set_changed_rows(result.changed_rows);
-  response.mutable_result()->set_replayed(result.replayed);
+  SetWritten(result, *response.mutable_result());
+  return absl::OkStatus();
+}
+
+absl::Status WriteSessions(StorageNode& node, const v1::RootServiceWriteBatchRequest& request,
+                           const IsCancelled& cancelled, v1::WriteBatchResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LocalRoot> root, node.FindRoot(request.store()));
+  std::vector<SessionWrite> writes;
+  for (const v1::WriteRequest& write : request.batch().writes()) {
+    writes.push_back(WriteOf(write, cancelled));
+  }
+  for (const auto& result : root->writer.WriteEach(BindingOf(request.store()), writes)) {
+    v1::WriteOutcome& outcome = *response.add_outcomes();
+    if (!result.ok()) {
+      ToProto(result.status(), *outcome.mutable_failure());
+    } else if (!result->archived_as.empty()) {
+      ToProto(Error(Reason::kSessionArchived, "the session is archived, so nothing was written",
+                    "send this write with Write, which restores the session first"),
+              *outcome.mutable_failure());
+    } else {
+      SetWritten(*result, *outcome.mutable_written());
+    }
+  }
   return absl::OkStatus();
 }
 

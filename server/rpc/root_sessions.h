@@ -18,6 +18,9 @@ absl::Status ListSessions(StorageNode& node, const v1::RootServiceListSessionsRe
 absl::Status WriteSession(StorageNode& node, const v1::RootServiceWriteRequest& request,
                           const IsCancelled& cancelled, v1::RootServiceWriteResponse& response);
 
+absl::Status WriteSessions(StorageNode& node, const v1::RootServiceWriteBatchRequest& request,
+                           const IsCancelled& cancelled, v1::WriteBatchResponse& response);
+
 absl::Status Export(StorageNode& node, const v1::RootServiceExportRequest& request,
                     const IsCancelled& cancelled,
                     const std::function<absl::Status(const v1::RootServiceExportResponse&)>& send);

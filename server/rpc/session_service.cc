@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <google/protobuf/unknown_field_set.h>
 
 #include <utility>
@@ -20,6 +21,7 @@ using Stub = v1::RootService::Stub;
 
 // A stream's pages end at their size in bytes long before this.
 constexpr int kStreamPageRows = 4096;
+constexpr int kMostWritesInBatch = 1000;
 
 // A root in this process leaves them unparsed.
 bool HasRows(const v1::RowPage& page) {
@@ -123,6 +125,25 @@ class Relay {
                  "try again");
   }
 
+  absl::StatusOr<v1::RootServiceWriteBatchResponse> WriteEach(const v1::WriteBatchRequest& batch) {
+    if (batch.writes_size() > kMostWritesInBatch) {
+      return Error(Reason::kLimitExceeded,
+                   fmt::format("a batch takes at most {} writes", kMostWritesInBatch));
+    }
+    for (const v1::WriteRequest& write : batch.writes()) {
+      if (!write.project().empty() && write.project() != project_.name()) {
+        return Error(Reason::kBadRequest, "a write names another project than its batch does");
+      }
+    }
+    v1::RootServiceWriteBatchRequest request;
+    *request.mutable_batch() = batch;
+    const auto answer = [&](StorageNode& node, const auto& asked, auto& reply) {
+      return WriteSessions(
+          node, asked, [this] { return context_.IsCancelled(); }, *reply.mutable_result());
+    };
+    return CallRoot(context_, served_, &Stub::WriteBatch, answer, request);
+  }
+
   absl::Status Export(const v1::ExportRequest& scope,
                       grpc::ServerWriter<v1::ExportResponse>* writer) {
     v1::RootServiceExportRequest request;
@@ -187,6 +208,15 @@ class SessionService final : public v1::SessionService::Service {
       v1::RootServiceWriteRequest write;
       *write.mutable_write() = *request;
       ASSIGN_OR_RETURN(*response, relay.Write(write));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status WriteBatch(grpc::ServerContext* context, const v1::WriteBatchRequest* request,
+                          v1::WriteBatchResponse* response) override {
+    return WithRelay(context, request->project(), [&](Relay& relay) {
+      ASSIGN_OR_RETURN(auto reply, relay.WriteEach(*request));
+      response->Swap(reply.mutable_result());
       return absl::OkStatus();
     });
   }

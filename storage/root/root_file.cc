@@ -16,6 +16,8 @@ namespace {
 constexpr int kSchemaTries = 8;
 
 constexpr int64_t kLogCutBytes = 16 * kMiB;
+// With SQLite's usual log, many callers at once would spend a quarter of their time in checkpoints.
+constexpr int64_t kCallersLogBytes = 4 * kUsualLogBytes;
 
 absl::Status SchemaKeepsChanging() {
   return Error(Reason::kBusy, "the root's schema keeps changing",
@@ -240,7 +242,7 @@ absl::Status RootFile::WriteAsApplication(const Binding& binding, Body body) {
     on_lock_held_(absl::Now() - *locked_at);
   }
   RETURN_IF_ERROR(status);
-  if (application_->wal_bytes() >= kUsualLogBytes) {
+  if (application_->wal_bytes() >= kCallersLogBytes) {
     // The write is durable whatever becomes of this.
     WriteAheadLog(application_->db()).Checkpoint(WriteAheadLog::Mode::kPassive).IgnoreError();
   }

@@ -93,11 +93,11 @@ absl::StatusOr<WriteResult> Change(RootConnection& root, const SessionWrite& wri
 }
 
 // Faster than they are added, so the table holds about a day's worth.
-absl::Status ForgetOldRequests(Database& db) {
+absl::Status ForgetOldRequests(Database& db, int64_t added) {
   return db
       .Sql(R"(DELETE FROM coldshard_requests WHERE at_ms < ?
-                AND rowid <= 1 + (SELECT min(rowid) FROM coldshard_requests))",
-           absl::ToUnixMillis(absl::Now() - kRequestMemory))
+                AND rowid < ? + (SELECT min(rowid) FROM coldshard_requests))",
+           absl::ToUnixMillis(absl::Now() - kRequestMemory), 2 * added)
       .Run();
 }
 
@@ -126,7 +126,6 @@ absl::StatusOr<WriteResult> ApplyOnce(RootConnection& root, const SessionWrite& 
                          Value::Blob(write.request_id), Value::Blob(digest), result.changed_rows,
                          absl::ToUnixMillis(absl::Now()))
                       .Run());
-  RETURN_IF_ERROR(ForgetOldRequests(db));
   return result;
 }
 
@@ -134,35 +133,61 @@ absl::StatusOr<WriteResult> ApplyOnce(RootConnection& root, const SessionWrite& 
 
 absl::StatusOr<WriteResult> SessionWriter::Write(const Binding& binding,
                                                  const SessionWrite& write) {
-  RETURN_IF_ERROR(Validate(write));
-  Waiter me{.write = &write, .digest = Digest(write)};
+  return std::move(WriteEach(binding, {&write, 1})[0]);
+}
+
+std::vector<absl::StatusOr<WriteResult>> SessionWriter::WriteEach(
+    const Binding& binding, std::span<const SessionWrite> writes) {
+  std::vector<Waiter> waiters(writes.size());
+  std::vector<Waiter*> valid;
+  for (size_t i = 0; i < writes.size(); ++i) {
+    if (const absl::Status status = Validate(writes[i]); status.ok()) {
+      waiters[i] = {.write = &writes[i], .digest = Digest(writes[i])};
+      valid.push_back(&waiters[i]);
+    } else {
+      waiters[i].result = status;
+    }
+  }
+  if (!valid.empty()) {
+    AwaitCommits(binding, valid);
+  }
+  std::vector<absl::StatusOr<WriteResult>> results;
+  results.reserve(waiters.size());
+  for (Waiter& waiter : waiters) {
+    results.push_back(std::move(waiter.result));
+  }
+  return results;
+}
+
+void SessionWriter::AwaitCommits(const Binding& binding, const std::vector<Waiter*>& mine) {
+  size_t next = 0;  // The first that is not done.
   const auto done_or_leading = [&] {
     mutex_.AssertReaderHeld();
-    return me.done || (!committing_ && waiting_.front() == &me);
+    return mine[next]->done || (!committing_ && waiting_.front() == mine[next]);
   };
-  std::vector<Waiter*> group;
-  {
-    const absl::MutexLock lock(&mutex_);
-    waiting_.push_back(&me);
+  const absl::MutexLock lock(&mutex_);
+  waiting_.insert(waiting_.end(), mine.begin(), mine.end());
+  for (; next < mine.size(); ++next) {
     mutex_.Await(absl::Condition(&done_or_leading));
-    if (me.done) {
-      return std::move(me.result);
+    if (mine[next]->done) {
+      continue;
     }
     // Whoever is first commits for everyone who queued up during the commit before.
+    std::vector<Waiter*> group;
     for (size_t mutations = 0; !waiting_.empty() && mutations < kMutationsPerCommit;
          waiting_.pop_front()) {
       group.push_back(waiting_.front());
       mutations += 1 + group.back()->write->mutations.size();
     }
     committing_ = true;
+    mutex_.Unlock();
+    Commit(binding, group);
+    mutex_.Lock();
+    for (Waiter* waiter : group) {
+      waiter->done = true;
+    }
+    committing_ = false;
   }
-  Commit(binding, group);
-  const absl::MutexLock lock(&mutex_);
-  for (Waiter* waiter : group) {
-    waiter->done = true;
-  }
-  committing_ = false;
-  return std::move(me.result);
 }
 
 void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
@@ -190,7 +215,7 @@ void SessionWriter::Commit(const Binding& binding, std::vector<Waiter*> group) {
       // With nothing to keep, even the file's change counter is left alone.
       all_refused =
           std::ranges::none_of(group, [](const Waiter* each) { return each->result.ok(); });
-      return all_refused ? group[0]->result.status() : absl::OkStatus();
+      return all_refused ? group[0]->result.status() : ForgetOldRequests(db, std::ssize(group));
     });
     for (Waiter* waiter : group) {
       if (!committed.ok() && !all_refused && (saboteur == nullptr || saboteur == waiter)) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,10 @@ class SessionWriter {
   // OK means that the write survives power loss.
   absl::StatusOr<WriteResult> Write(const Binding& binding, const SessionWrite& write);
 
+  // Write, for each in turn. One's failure is nothing to the others.
+  std::vector<absl::StatusOr<WriteResult>> WriteEach(const Binding& binding,
+                                                     std::span<const SessionWrite> writes);
+
  private:
   struct Waiter {
     const SessionWrite* write = nullptr;
@@ -44,6 +49,8 @@ class SessionWriter {
     bool done = false;
   };
 
+  // Returns once all of `mine`, which is not empty, are done.
+  void AwaitCommits(const Binding& binding, const std::vector<Waiter*>& mine);
   void Commit(const Binding& binding, std::vector<Waiter*> group);
 
   RootFile& file_;

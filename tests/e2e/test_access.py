@@ -16,7 +16,7 @@ from support.toml_text import to_toml
 READS = {"ReadRows", "StreamRows", "ListSessions", "Locate", "Export", "Search", "GetIndexStatus",
          "ReadFeed", "StreamFeed", "CommitFeed", "ListConsumers", "GetStatus", "ListMigrations",
          "ListProjects", "ListShards"}
-WRITES = {"Write", "DeleteSession"}
+WRITES = {"Write", "WriteBatch", "DeleteSession"}
 FILTERED = {"ListProjects"}
 WHOLE_SERVICE = {"AddProject", "RemoveProject", "Backup", "Recover"}
 ROLES = ["reader", "writer", "admin", "peer"]

@@ -6,7 +6,7 @@ import pytest
 from coldshard.v1.common_pb2 import TIER_ROOT
 
 from support import chat, stages
-from support.api import Api, fails, key, mutation, serve, value
+from support.api import Api, fails, key, mutation, serve, value, write_request
 from support.background import Repeating
 
 
@@ -21,7 +21,7 @@ def api(site):
     return serve(site)
 
 
-def test_a_batch_creates_a_session_and_fills_in_its_key(site, api):
+def test_a_write_creates_a_session_and_fills_in_its_key(site, api):
     reply = api.write("c", mutation("insert", "sessions", title="new"), message("m"),
                       mutation("insert", "parts", id="p", message_id="m", data=b"\0"))
     assert (reply.changed_rows, reply.replayed) == (3, False)
@@ -58,7 +58,7 @@ def test_values_are_stored_exactly_and_never_become_sql(site, api):
     site.assert_matches_twin()
 
 
-def test_a_refused_mutation_undoes_its_batch(site, api):
+def test_a_refused_mutation_undoes_its_write(site, api):
     site.application("CREATE TABLE secrets(session_id, v);"
                      "CREATE TRIGGER polite BEFORE INSERT ON messages WHEN new.body = 'rude' "
                      "BEGIN SELECT RAISE(ABORT, 'be polite'); END")
@@ -139,6 +139,68 @@ def test_concurrent_writes_succeed_and_fail_each_by_itself(site, api):
         assert sum(pool.map(write, range(200))) == 100
     assert set(site.root.column("SELECT id FROM messages WHERE seq = -1")
                ) == {f"m{n}" for n in range(100)}
+
+
+def outcomes(reply):
+    return [each.failure.reason or (each.written.changed_rows, each.written.replayed)
+            for each in reply.outcomes]
+
+
+def test_a_batchs_writes_go_in_order_and_each_by_itself(site, api):
+    site.application("CREATE TRIGGER veto BEFORE INSERT ON messages WHEN new.id = 'vetoed' "
+                     "BEGIN SELECT RAISE(ROLLBACK, 'no'); END")
+    api.finish("Archive", key=key("b"))
+    writes = [write_request("a", "1", message("m")),
+              write_request("a", "2", message("undone"), message("m")),
+              write_request("b", "3", message("theirs")),
+              write_request("a", "", message("nameless")),
+              write_request("a", "4", message("vetoed")),
+              write_request("a", "1", message("m")),
+              write_request("a", "5", mutation("update", "messages", {"id": "m"}, body="x"))]
+    refusals = ["ALREADY_EXISTS", "SESSION_ARCHIVED", "BAD_REQUEST", "CONSTRAINT_FAILED"]
+    assert outcomes(api.WriteBatch(writes=writes)) == [(1, False), *refusals, (1, True), (1, False)]
+    assert outcomes(api.WriteBatch(writes=writes)) == [(1, True), *refusals, (1, True), (1, True)]
+    assert api.write("a", message("m"), request_id="1").replayed
+    assert site.tier("b") == "archive"
+    site.twin.run("INSERT INTO messages VALUES ('m', 'a', -1, 'x')")
+    site.assert_restores()
+
+
+def test_full_batches_span_commits_and_a_larger_one_is_refused_whole(site, api):
+    def batch(name, size=1000):
+        return [write_request("a", f"{name}{n}", message(f"{name}{n}")) for n in range(size)]
+
+    with fails("INVALID_ARGUMENT", "LIMIT_EXCEEDED"):
+        api.WriteBatch(writes=batch("over", 1001))
+    with fails("INVALID_ARGUMENT", "BAD_REQUEST"):
+        api.WriteBatch(writes=[*batch("ours", 1), write_request("a", "r", project="other")])
+    assert outcomes(api.WriteBatch()) == []
+    site.assert_matches_twin()
+    with ThreadPoolExecutor(4) as pool:
+        for reply in pool.map(lambda name: api.WriteBatch(writes=batch(name)), "wxyz"):
+            assert outcomes(reply) == [(1, False)] * 1000
+    written = site.root.column("SELECT id FROM messages WHERE seq = -1 ORDER BY rowid")
+    assert sorted(written, key=lambda name: name[0]) == [
+        f"{name}{n}" for name in "wxyz" for n in range(1000)]
+
+
+def test_old_request_ids_are_forgotten_faster_than_new_ones_come(site, api):
+    api.WriteBatch(writes=[write_request("a", f"old{n}", message(f"m{n}")) for n in range(30)])
+    site.root.run("UPDATE coldshard_requests SET at_ms = 0")
+    api.WriteBatch(writes=[write_request("a", f"new{n}", message(f"n{n}")) for n in range(20)])
+    assert site.root.column("SELECT at_ms > 0 FROM coldshard_requests") == [1] * 20
+
+
+def test_an_insert_counts_and_checks_its_own_row_and_not_a_triggers(site, api):
+    site.application("""
+        CREATE TABLE audit(id); INSERT INTO audit(rowid) VALUES (1000000);
+        CREATE TRIGGER log AFTER INSERT ON messages BEGIN INSERT INTO audit VALUES (new.id); END;
+        CREATE TRIGGER skip BEFORE INSERT ON messages WHEN new.id = 'skipped'
+        BEGIN SELECT RAISE(IGNORE); END""")
+    assert api.write("b", message("m")).changed_rows == 1
+    assert api.write("a", message("skipped")).changed_rows == 0
+    with fails("INVALID_ARGUMENT", "BAD_REQUEST"):
+        api.write("a", message("n", session_id="b"))
 
 
 @pytest.mark.parametrize("stage", stages.ALL)

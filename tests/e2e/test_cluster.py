@@ -2,7 +2,7 @@
 import pytest
 
 from support import chat, stages
-from support.api import Api, fails, key, mutation
+from support.api import Api, fails, key, mutation, write_request
 from support.background import Repeating
 from support.wait import wait_for
 
@@ -57,7 +57,11 @@ def test_sessions_move_among_separate_processes(site):
         assert cluster.api.stream("s000") == chat.session_rows(site.twin, "s000")
     site.run("verify")
     cluster.api.write("s001", mutation("insert", "messages", id="new", seq=-1))
-    site.twin.run(chat.insert("s001"))
+    reply = cluster.api.WriteBatch(writes=[
+        write_request(session, session, mutation("insert", "messages", id="newer", seq=-1))
+        for session in ["s002", "s001"]])
+    assert [each.failure.reason for each in reply.outcomes] == ["SESSION_ARCHIVED", ""]
+    site.twin.run(chat.insert("s001") + chat.insert("s001", "newer"))
     site.assert_matches_twin(site.export("--all"))
     site.assert_restores()
     for process in cluster.processes.values():

@@ -31,6 +31,12 @@ def mutation(operation, table, where=None, **values):
         where={name: value(v) for name, v in (where or {}).items()})
 
 
+def write_request(session, request_id, *mutations, **fields):
+    """For WriteBatch."""
+    return sessions_pb2.WriteRequest(
+        key=key(session), request_id=request_id, mutations=mutations, **fields)
+
+
 def _cell(wire):
     kind = wire.WhichOneof("kind")
     if kind is None:
