@@ -20,9 +20,9 @@ namespace coldshard {
 namespace {
 
 void TuneAllocator() {
-  // A page cache is filled by whichever thread serves a call. With an arena for each thread, the
-  // memory that one frees is of no use to the next, and the process grows to several caches' size.
-  mallopt(M_ARENA_MAX, 2);
+  // A page cache is filled by whichever thread serves a call. With several arenas, the memory that
+  // one frees is of no use to the next, and the process grows to several caches' size.
+  mallopt(M_ARENA_MAX, 1);
   // SQLite frees many small blocks between large ones, each of which has these bins swept again.
   mallopt(M_MXFAST, 0);
   // A chunk's buffers do not grow the heap, where cached pages would come to lie between them.

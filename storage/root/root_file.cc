@@ -279,7 +279,7 @@ absl::Status RootFile::ShrinkLog() {
   // may hide one that came meanwhile.
   ASSIGN_OR_RETURN(const int64_t version, DataVersion(*mover_));
   if (std::exchange(data_version_, version) != version) {
-    // The connection has dropped its page cache, which another thread may fill in another arena.
+    // The connection has dropped its page cache, which an idle process should not keep.
     malloc_trim(0);
     const absl::MutexLock counting(&mutex_);
     ++outside_writes_;
