@@ -46,7 +46,7 @@ coldshard_test(rescue_test rescue/backup_test.cc rescue/recover_test.cc rescue/r
 set_target_properties(rescue_test PROPERTIES UNITY_BUILD ON)
 coldshard_test(search_test
   protocol/feed_test.cc protocol/late_reader_test.cc protocol/log_test.cc protocol/rebuild_test.cc
-  protocol/search_test.cc support/searching.cc
+  protocol/search_test.cc protocol/sweep_test.cc support/searching.cc
   LIBS coldshard_test_cluster OpenSSL::Crypto)
 set_target_properties(search_test PROPERTIES UNITY_BUILD ON)
 add_test(NAME Mutation.EveryPatternFitsTheCode

@@ -19,6 +19,8 @@ namespace {
 
 constexpr int64_t kRowsWorthAThread = 8192;
 constexpr int64_t kRowsPerSession = 64;  // What a session's own steps cost, in rows.
+// Counting a long backlog's rows at every tick would make its drain quadratic.
+constexpr int64_t kWorkPerSurvey = 30;
 
 }  // namespace
 
@@ -96,6 +98,7 @@ absl::StatusOr<bool> Sweeper::AwaitOthers(Job& job) {
 absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by_ms,
                                                    bool draining) {
   const absl::MutexLock turn(&project_.sweep_mutex());
+  const bool had_backlog = std::exchange(left_backlog_, false);
   JournalDb& journal = project_.journal();
   const std::string& name = project_.name();
   const int64_t deadline_ms =
@@ -125,7 +128,10 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   RETURN_IF_ERROR(RequireUnfrozen(name, state));
   RETURN_IF_ERROR(Reconcile(mover, state, findings));
   RETURN_IF_ERROR(mover.Finish(draining));
-  RETURN_IF_ERROR(Survey(job, state, finished_by_ms, findings));
+  if (const int64_t began_ms = journal.NowMs(); !had_backlog || began_ms >= survey_due_ms_) {
+    RETURN_IF_ERROR(Survey(job, state, finished_by_ms, findings));
+    survey_due_ms_ = began_ms + kWorkPerSurvey * (journal.NowMs() - began_ms);
+  }
 
   ASSIGN_OR_RETURN(const bool probing, ConsultBreaker(state));
   ASSIGN_OR_RETURN(std::string stopped_by,
@@ -134,6 +140,7 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   RETURN_IF_ERROR(detours_.Divert(project_, mover));
   ASSIGN_OR_RETURN(const Backlog backlog,
                    journal.Get([&](JournalTxn& db) { return ReadBacklog(db, name); }));
+  left_backlog_ = findings.acted && backlog.sessions > 0;
   job.EndWith(backlog, backlog.sessions > 0 ? std::move(stopped_by) : "");
   RETURN_IF_ERROR(tidy());
   RETURN_IF_ERROR(project_.context().migrations.Prune(

@@ -57,6 +57,9 @@ class Sweeper {
   Detours detours_;
   std::map<SessionKey, Snub> snubs_;
   std::set<SessionKey> reported_;  // Blocked sessions that the job has heard of.
+  // The last tick did some work and left more. The next then surveys only once that is due.
+  bool left_backlog_ = false;
+  int64_t survey_due_ms_ = 0;
 };
 
 bool BreakerIsOpen(const Project& project, const ProjectState& state);

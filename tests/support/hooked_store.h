@@ -54,6 +54,7 @@ class HookedStore final : public Root {
     return root_->Resolve(binding, key);
   }
   absl::StatusOr<SurveyPage> Survey(const Binding& binding, const SurveyRequest& request) override {
+    RETURN_IF_ERROR(hook_("before Survey", name()));
     return root_->Survey(binding, request);
   }
   absl::StatusOr<AuditPage> Audit(const Binding& binding, Generation after,
