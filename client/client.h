@@ -56,7 +56,7 @@ struct ClientOptions {
   absl::Duration timeout = absl::Minutes(1);
   // The same for a whole row stream or export.
   absl::Duration stream_timeout = absl::InfiniteDuration();
-  // Attempts in a row that fail before a call gives up.
+  // Attempts in a row that fail before a call gives up. A write may first have one in a batch.
   int max_attempts = 8;
   absl::Duration first_backoff = absl::Milliseconds(50);
   absl::Duration max_backoff = absl::Seconds(2);

@@ -10,7 +10,7 @@ namespace {
 
 // One call travels while another commits.
 constexpr int kCallsAtOnce = 2;
-// A call that takes longer, such as one that restores a session, holds up nobody else.
+// The most that a write waits behind slow calls, such as those that restore a session.
 constexpr std::chrono::milliseconds kPatience{5};
 
 // Together, well under the service's limits.

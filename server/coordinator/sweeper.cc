@@ -110,6 +110,9 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   const auto read_state = [&] {
     return journal.Get([&](JournalTxn& db) { return ReadProject(db, name); });
   };
+  const auto read_backlog = [&] {
+    return journal.Get([&](JournalTxn& db) { return ReadBacklog(db, name); });
+  };
   ASSIGN_OR_RETURN(const StoreInfo root, project_.Describe(""));
   // Not a detached root, which is frozen, and must be left without a trace of ours.
   RETURN_IF_ERROR(root.store_id.empty() ? absl::OkStatus() : tidy());
@@ -128,18 +131,20 @@ absl::StatusOr<Sweeper::Findings> Sweeper::RunTick(Job& job, int64_t finished_by
   RETURN_IF_ERROR(RequireUnfrozen(name, state));
   RETURN_IF_ERROR(Reconcile(mover, state, findings));
   RETURN_IF_ERROR(mover.Finish(draining));
-  if (const int64_t began_ms = journal.NowMs(); !had_backlog || began_ms >= survey_due_ms_) {
-    RETURN_IF_ERROR(Survey(job, state, finished_by_ms, findings));
-    survey_due_ms_ = began_ms + kWorkPerSurvey * (journal.NowMs() - began_ms);
-  }
+  const bool surveys_first = !had_backlog || journal.NowMs() >= survey_due_ms_;
+  RETURN_IF_ERROR(surveys_first ? Survey(job, state, finished_by_ms, findings) : absl::OkStatus());
 
   ASSIGN_OR_RETURN(const bool probing, ConsultBreaker(state));
   ASSIGN_OR_RETURN(std::string stopped_by,
                    ArchiveCandidates(mover, finished_by_ms, deadline_ms, probing, findings));
   RETURN_IF_ERROR(mover.Finish(draining));
   RETURN_IF_ERROR(detours_.Divert(project_, mover));
-  ASSIGN_OR_RETURN(const Backlog backlog,
-                   journal.Get([&](JournalTxn& db) { return ReadBacklog(db, name); }));
+  ASSIGN_OR_RETURN(Backlog backlog, read_backlog());
+  if (!surveys_first && backlog.sessions == 0) {  // Or it would seem that there is no more work.
+    ASSIGN_OR_RETURN(state, read_state());
+    RETURN_IF_ERROR(Survey(job, state, finished_by_ms, findings));
+    ASSIGN_OR_RETURN(backlog, read_backlog());
+  }
   left_backlog_ = findings.acted && backlog.sessions > 0;
   job.EndWith(backlog, backlog.sessions > 0 ? std::move(stopped_by) : "");
   RETURN_IF_ERROR(tidy());
@@ -214,9 +219,11 @@ absl::Status Sweeper::Reconcile(Mover& mover, const ProjectState& state, Finding
 absl::Status Sweeper::Survey(Job& job, const ProjectState& state, int64_t finished_by_ms,
                              Findings& findings) {
   ASSIGN_OR_RETURN(const Binding binding, project_.binding());
+  const int64_t began_ms = project_.journal().NowMs();
   ASSIGN_OR_RETURN(SurveyPage page,
                    project_.root().Survey(binding, {finished_by_ms, state.survey_cursor,
                                                     project_.sweep_options().survey_sessions}));
+  survey_due_ms_ = began_ms + kWorkPerSurvey * (project_.journal().NowMs() - began_ms);
   ASSIGN_OR_RETURN(std::vector<Candidate> candidates,
                    KeepSweepable(project_, std::exchange(page.candidates, {}), finished_by_ms));
   for (Candidate& candidate : candidates) {

@@ -242,7 +242,7 @@ absl::Status RootFile::WriteAsApplication(const Binding& binding, Body body) {
     on_lock_held_(absl::Now() - *locked_at);
   }
   RETURN_IF_ERROR(status);
-  if (application_->wal_bytes() >= kCallersLogBytes) {
+  if (application_->wal_bytes() >= std::min(kCallersLogBytes, options_.max_wal_bytes)) {
     // The write is durable whatever becomes of this.
     WriteAheadLog(application_->db()).Checkpoint(WriteAheadLog::Mode::kPassive).IgnoreError();
   }
